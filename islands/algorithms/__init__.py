@@ -1,0 +1,15 @@
+"""Search methods. Each offers ask, tell and accept over plain state, and owns no loop."""
+
+from islands.algorithms.base import Algorithm
+from islands.registry import Registry
+
+ALGORITHMS: Registry[type[Algorithm]] = Registry(
+    "algorithm",
+    auto="islands.algorithms.auto:Auto",
+    ga="islands.algorithms.ga:Ga",
+    sga="islands.algorithms.sga:Sga",
+    es="islands.algorithms.es:Es",
+    cmaes="islands.algorithms.cmaes:Cmaes",
+    de="islands.algorithms.de:De",
+    nsga2="islands.algorithms.nsga2:Nsga2",
+)

@@ -1,0 +1,19 @@
+"""The default: picks a method from the job alone. docs/auto.md says why."""
+
+from pkgutil import resolve_name
+
+from islands.algorithms.base import Algorithm
+from islands.problems.base import Problem
+
+
+class Auto(Algorithm):
+    """Chooses the method that suits the job's variables, objectives, constraints, budget and parallelism."""
+
+    @classmethod
+    def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
+        method: type[Algorithm] = resolve_name(problem.specialist or _by_shape(problem))
+        return method.choose(problem, horizon, parallelism)
+
+
+def _by_shape(problem: Problem) -> str:
+    return "islands.algorithms.ga:Ga"

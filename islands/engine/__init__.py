@@ -1,0 +1,1 @@
+"""Drives a job: the same code in this process and under the service."""

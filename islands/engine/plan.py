@@ -1,0 +1,122 @@
+"""Checks a job, settles its defaults, and builds its problem and algorithms."""
+
+import secrets
+from dataclasses import asdict
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from islands import limits
+from islands.algorithms import ALGORITHMS
+from islands.algorithms.base import Algorithm, Context, Layout
+from islands.errors import JobError
+from islands.problems import PROBLEMS
+from islands.problems.base import Problem
+from islands.spec.base import parse
+from islands.spec.job import Job, Stop
+
+_COPIES = 4  # of a population that exist at once: parents, children, packed state and checkpoint
+
+
+class Plan:
+    """The constants of a job. Building it again from `spec` gives the same plan, and compiles and runs nothing.
+
+    `folder` already holds the job's `files`. Raises JobError for a bad job.
+    """
+
+    def __init__(self, data: Any, folder: Path) -> None:
+        job = self.job = parse(Job, data)
+        self.folder = folder
+        self.seed = job.seed = secrets.randbelow(2**32) if job.seed is None else job.seed
+        tables = job.algorithm if isinstance(job.algorithm, list) else [job.algorithm]
+        fields = [f"algorithm.{n}" for n in range(len(tables))] if tables is job.algorithm else ["algorithm"]
+        named, settings = [], []
+        for table, field in zip(tables, fields, strict=True):
+            named.append(ALGORITHMS.find(table.get("name", "auto"), f"{field}.name"))
+            settings.append(parse(named[-1].Settings, table, field))
+            named[-1].prepare(job)
+
+        problem = self.problem = _build_problem(job, {name: folder / name for name in job.files})
+        default_stop = problem.default_stop()
+        if not job.stop.model_dump(exclude_none=True):
+            job.stop = parse(Stop, default_stop)
+        self.check_stop(job.stop)
+
+        horizon = settings[0].horizon or job.stop.evaluations or default_stop["evaluations"]
+        self.layout = self._settle_layout(self._choose(named[0], horizon), settings[0], horizon, len(tables))
+        if job.stop.generations is not None and not settings[0].horizon:
+            by_generations = (job.stop.generations + 1) * self.layout.count * self.layout.size
+            horizon = min(by_generations, job.stop.evaluations or 2**62)
+
+        methods = []
+        for method, setting in zip(named, settings, strict=True):
+            setting.horizon = setting.horizon or horizon
+            methods.append(self._choose(method, setting.horizon))
+            methods[-1].settle(setting, problem)
+        settled = [setting.model_dump(mode="json", exclude_none=True) for setting in settings]
+        job.algorithm = settled if tables is job.algorithm else settled[0]
+        self.algorithms: list[Algorithm] = []
+        for island in range(self.layout.count):
+            setting = settings[island % len(tables)]
+            context = Context(problem, setting.horizon or horizon, job.parallelism, self.layout, island, job.watch)
+            self.algorithms.append(methods[island % len(tables)](setting, context))
+
+        if len(job.initial) > self.layout.count * self.layout.size:
+            raise JobError("initial", "holds more solutions than the islands do; raise islands.size")
+        rows = [problem.encode(solution, f"initial.{n}") for n, solution in enumerate(job.initial)]
+        self.initial = np.array(rows).reshape(len(rows), problem.space.width)
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """A valid job with every default filled in."""
+        return self.job.model_dump(mode="json", exclude_none=True)
+
+    def check_stop(self, stop: Stop) -> None:
+        if not stop.model_dump(exclude_none=True):
+            raise JobError("stop", "is empty; give generations, evaluations, seconds, target or stagnation")
+        if stop.target is not None and not self.problem.allows_target:
+            raise JobError("stop.target", "needs exactly one objective; stop by evaluations or generations")
+        if stop.stagnation is not None and self.problem.match:
+            raise JobError("stop.stagnation", "matches give no fitness to stagnate; stop by evaluations")
+
+    def _choose(self, method: type[Algorithm], horizon: int) -> type[Algorithm]:
+        return method.choose(self.problem, horizon, self.job.parallelism)
+
+    def _settle_layout(self, method: type[Algorithm], settings: Any, horizon: int, methods: int) -> Layout:
+        job = self.job
+        layout = asdict(method.layout(settings, self.problem, horizon, job.parallelism))
+        layout["count"] = min(max(layout["count"], methods), limits.ISLANDS)
+        given = job.islands.model_dump(include=set(layout), exclude_none=True)
+        layout |= given
+        if "size" not in given:
+            for_parallelism = -(-(job.parallelism or 0) // layout["count"]) if "count" in given else 0
+            layout["size"] = max(layout["size"], for_parallelism, -(-len(job.initial) // layout["count"]))
+        if layout["count"] < methods:
+            raise JobError("islands.count", f"must be at least {methods}, one for each algorithm")
+        if given.get("migrants", 0) > layout["size"]:
+            raise JobError("islands.migrants", f"must be at most the island size, {layout['size']}")
+        layout["migrants"] = min(layout["migrants"], layout["size"])
+
+        in_transit = layout["migrants"] * (job.islands.delay + 2)
+        individuals = job.runs * layout["count"] * (layout["size"] + in_transit)
+        memory = individuals * (self.problem.space.width + len(self.problem.objectives) + 1) * 8 * _COPIES
+        if memory > limits.JOB_MEMORY_BYTES:
+            raise JobError(
+                "islands.size",
+                f"these populations need about {memory / 2**30:,.1f} GiB, and a job may use "
+                f"{limits.JOB_MEMORY_BYTES // 2**30} GiB; use smaller or fewer islands, or fewer runs",
+            )
+        job.islands = job.islands.model_copy(update=layout)
+        return Layout(**layout)
+
+
+def _build_problem(job: Job, files: dict[str, Path]) -> Problem:
+    if job.problem is None:
+        return resolve_name("islands.problems.custom:CustomProblem")(job, files)
+    kind = PROBLEMS.find(job.problem.get("type"), "problem.type")
+    spec = parse(kind.Spec, job.problem, "problem")
+    problem = kind(spec, files)
+    job.problem = spec.model_dump(mode="json", exclude_none=True)
+    return problem

@@ -1,0 +1,18 @@
+"""The one way that kernels are compiled."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def kernel(function: Function) -> Function:
+    """Compiles on first use and caches on disk. Division by zero follows NumPy, which also lets loops vectorise."""
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For small helpers of kernels, whose bodies must be in a loop for it to vectorise."""
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))

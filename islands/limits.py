@@ -1,0 +1,10 @@
+"""The limits on a job. docs/limits.md lists them for users."""
+
+VARIABLES = 10_000
+GENES = 1_000_000
+WHOLE_NUMBER = 2**53  # genes are float64
+ISLANDS = 4_096
+ISLAND_SIZE = 1_000_000
+RUNS = 1_000
+INITIAL_SOLUTIONS = 100_000
+JOB_MEMORY_BYTES = 4 * 2**30

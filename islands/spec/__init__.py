@@ -1,0 +1,1 @@
+"""The shape of a job, as pydantic models."""

@@ -1,0 +1,120 @@
+"""The kinds of variable."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
+
+from islands import limits
+from islands.errors import JobError
+from islands.spec.base import Model, Number, Whole
+
+Size = Annotated[Whole, Field(ge=1, le=limits.GENES)]
+
+
+class _Range(Model):
+    low: Number | list[Number] = Field(description="The least value, or a list with one for each element.")
+    high: Number | list[Number] = Field(description="The greatest value, or a list with one for each element.")
+    size: Size | None = Field(None, description="Makes the variable an array of this length.")
+    log: bool = Field(False, description="Searches on a logarithmic scale.")
+    step: Number | None = Field(None, gt=0, description="Allows only low, low + step, low + 2 * step, ...")
+    encoding: Literal["binary", "gray"] | None = Field(None, description="Stores the number as a bit string.")
+    bits: Whole | None = Field(None, ge=1, le=52, description="The length of that bit string.")
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        for name, bound in (("low", self.low), ("high", self.high)):
+            if isinstance(bound, list):
+                self.size = self.size or max(len(bound), 1)
+                if len(bound) != self.size:
+                    raise JobError(name, f"has {len(bound)} values; give one number, or a list of {self.size}")
+        low, high = np.asarray(self.low), np.asarray(self.high)
+        if (low > high).any():
+            raise JobError("low", "is above high; swap them")
+        if max(np.abs(low).max(), np.abs(high).max()) > 1e150:
+            raise JobError("high", "bounds must lie within +-1e150")
+        if self.log and (low <= 0).any():
+            raise JobError("low", "must be above 0 on a log scale")
+        if self.log and self.step:
+            raise JobError("step", "cannot be used with log; remove one of them")
+        if self.step and ((high - low) / self.step > limits.WHOLE_NUMBER / 2).any():
+            raise JobError("step", "is too fine for this range; raise it or remove it")
+        if self.bits and not self.encoding:
+            raise JobError("bits", 'needs encoding = "binary" or "gray"')
+        return self
+
+
+class RealSpec(_Range):
+    """A real number between two bounds, both included."""
+
+    type: Literal["real"]
+
+
+class IntSpec(_Range):
+    """A whole number between two bounds, both included."""
+
+    type: Literal["int"]
+
+    @model_validator(mode="after")
+    def _check_whole(self) -> Self:
+        for name in ("low", "high", "step"):
+            value = np.asarray(getattr(self, name) or 0)
+            if (value % 1 != 0).any() or (np.abs(value) >= limits.WHOLE_NUMBER / 2).any():
+                raise JobError(name, 'must be a whole number within +-2**52; for others use type = "real"')
+        return self
+
+
+class BitSpec(Model):
+    """0 or 1."""
+
+    type: Literal["bit"]
+    size: Size | None = Field(None, description="Makes the variable an array of this length.")
+
+
+class ChoiceSpec(Model):
+    """One of several options, in no order."""
+
+    type: Literal["choice"]
+    options: list[StrictBool | StrictInt | StrictFloat | str | None] = Field(
+        min_length=1, max_length=limits.GENES, description="Text, numbers, true and false, or null."
+    )
+    size: Size | None = Field(None, description="Makes the variable an array of this length.")
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if len(set(self.options)) < len(self.options):
+            raise JobError("options", "holds an option twice; remove the repeat")
+        if any(isinstance(option, int) and abs(option) > limits.WHOLE_NUMBER for option in self.options):
+            raise JobError("options", "whole numbers must lie within +-2**53; give larger ones as text")
+        return self
+
+
+class PermutationSpec(Model):
+    """An order of the numbers from 0 to size - 1."""
+
+    type: Literal["permutation"]
+    size: Size = Field(description="How many different items there are.")
+    repeat: Size = Field(1, description="How often each item appears, as a job does once for each of its steps.")
+
+
+class TreeSpec(Model):
+    """A program, for genetic programming."""
+
+    type: Literal["tree"]
+    inputs: list[str]
+    functions: list[str]
+    max_depth: Whole = 8
+
+
+class MachineSpec(Model):
+    """A finite-state machine."""
+
+    type: Literal["machine"]
+    states: Whole
+    inputs: Whole | list[str]
+    outputs: Whole | list[str]
+
+
+VariableSpec = Annotated[
+    RealSpec | IntSpec | BitSpec | ChoiceSpec | PermutationSpec | TreeSpec | MachineSpec, Field(discriminator="type")
+]
