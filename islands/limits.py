@@ -8,3 +8,5 @@ ISLAND_SIZE = 1_000_000
 RUNS = 1_000
 INITIAL_SOLUTIONS = 100_000
 JOB_MEMORY_BYTES = 4 * 2**30
+FILES = 10_000
+JOB_DEPTH = 64  # of tables and lists within each other
