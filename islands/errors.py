@@ -20,6 +20,18 @@ class JobFailed(RuntimeError):
     """An accepted job cannot go on, as when its evaluator cannot be imported."""
 
 
+class ServiceError(RuntimeError):
+    """The controller refused a request, with this HTTP `status`."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unreachable(ServiceError):
+    """No controller answers."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Words the refusal of a name, with the nearest known one or else the choices."""
     choices = sorted(known)
