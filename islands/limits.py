@@ -10,3 +10,7 @@ INITIAL_SOLUTIONS = 100_000
 JOB_MEMORY_BYTES = 4 * 2**30
 FILES = 10_000
 JOB_DEPTH = 64  # of tables and lists within each other
+EVALUATOR_OUTPUT_BYTES = 16 * 2**20  # one candidate's outputs
+EVALUATOR_BATCH_BYTES = 256 * 2**20  # a batch's; a larger one is called singly
+EVALUATOR_OUTPUT_NESTING = 32
+TEMPLATE_BYTES = 64 * 2**20  # all of a command's templates

@@ -41,6 +41,18 @@ def unpack(data: bytes) -> Any:
     return msgpack.unpackb(data, object_hook=_rebuild, strict_map_key=False, unicode_errors="surrogatepass")
 
 
+def packer() -> Callable[[object], bytes]:
+    """A quicker `pack` for many small values, to be used by one thread."""
+    return msgpack.Packer(default=_flatten, unicode_errors="surrogatepass").pack
+
+
+def unpack_all(data: bytes) -> list[Any]:
+    """The values that were packed one after another."""
+    values = msgpack.Unpacker(object_hook=_rebuild, unicode_errors="surrogatepass", read_size=max(len(data), 1))
+    values.feed(data)
+    return list(values)
+
+
 def _flatten(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         data = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data

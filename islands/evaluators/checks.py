@@ -1,0 +1,92 @@
+"""Refuses a bad evaluator at submission, without running any of the user's code."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path, PurePosixPath
+
+from islands import limits
+from islands.errors import JobError, unknown
+from islands.evaluators.template import Template, read_template
+from islands.space import Space
+from islands.space.discrete import Choice
+from islands.spec.evaluators import CommandSpec, EvaluatorSpec
+
+_BARE_FIELD = re.compile(r"(?:[-\w]+=)?\{\w+\}")
+_SEED_CLASH = "clashes with the seed that an evaluator can ask for; rename the variable"
+
+
+def check_evaluator(spec: EvaluatorSpec, space: Space, files: Mapping[str, Path]) -> None:
+    if spec.type == "command":
+        _check_command(spec, space, files)
+        return
+    _check_function(spec.function, files)
+    if spec.type == "python" and "seed" in space.variables:
+        raise JobError("variables.seed", _SEED_CLASH)
+
+
+def _check_function(reference: str, files: Mapping[str, Path]) -> None:
+    module, _, name = reference.partition(":")
+    is_file_name = module in files and module.endswith(".py")
+    # A module may be named as its file is, such as "2d-model", since it is never written in an import statement.
+    if (
+        is_file_name
+        or not re.fullmatch(r"[-\w]+(\.[-\w]+)*", module)
+        or not all(map(str.isidentifier, name.split(".")))
+    ):
+        raise JobError(
+            "evaluator.function",
+            f'should be "module:name", such as "wing:simulate" for simulate in wing.py, not {reference!r:.80}',
+        )
+
+
+def _check_command(spec: CommandSpec, space: Space, files: Mapping[str, Path]) -> None:
+    if not spec.argv[0]:
+        raise JobError("evaluator.argv.0", "is empty; name the program")
+    if spec.output is not None:
+        path = PurePosixPath(spec.output)
+        if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in spec.output:
+            raise JobError("evaluator.output", 'should be a file inside the call\'s folder, such as "result.json"')
+    names = {*space.variables, "seed"}
+    texts = {f"evaluator.argv.{n}": argument for n, argument in enumerate(spec.argv)}
+    for field, argument in texts.items():
+        if "\0" in argument:
+            raise JobError(field, "holds a null character, which no program can be given; remove it")
+    room = limits.TEMPLATE_BYTES
+    for n, name in enumerate(spec.templates):
+        field = f"evaluator.templates.{n}"
+        if name not in files:
+            raise JobError(field, f"must be among `files`: {unknown('file', name, files)}")
+        if (room := room - files[name].stat().st_size) < 0:
+            megabytes = limits.TEMPLATE_BYTES // 2**20
+            raise JobError(field, f"templates hold at most {megabytes} MiB in all; move the fixed part to another file")
+        texts[field] = read_template(files[name])
+
+    templates = {field: Template(text, names) for field, text in texts.items()}
+    used = {found.name for template in templates.values() for found in template.fields}
+    if "seed" in used and "seed" in space.variables:
+        raise JobError("variables.seed", _SEED_CLASH)
+    unused = [name for name in space.variables if name not in used]
+    for field, template in templates.items():
+        _check_fields(template, space, field)
+        # Scripts and data have braces of their own, so a name counts as a slip only if a variable is going unused.
+        for name in list(dict.fromkeys(template.strangers))[:20] if unused else []:
+            if _BARE_FIELD.fullmatch(texts[field]) or get_close_matches(name.lower()[:100], unused[:500], cutoff=0.8):
+                raise JobError(field, f"{{{name:.100}}} is an {unknown('variable', name[:100], unused)}")
+
+
+def _check_fields(template: Template, space: Space, field: str) -> None:
+    for found in dict.fromkeys(template.fields):
+        variable = space.variables.get(found.name)
+        sample = variable.show(variable.decode(variable.low[None])[0]) if variable else 0
+        if found.element is not None and (not isinstance(sample, list) or found.element >= len(sample)):
+            mend = f"has elements 0 to {len(sample) - 1}" if isinstance(sample, list) else "is not an array"
+            raise JobError(field, f"{{{found.name}[{found.element}]}} does not exist: {found.name} {mend}")
+        try:
+            for value in variable.options if isinstance(variable, Choice) else [sample]:
+                found._replace(element=None if isinstance(variable, Choice) else found.element).write(value)
+        except (TypeError, ValueError):
+            raise JobError(
+                field,
+                f"the format {found.format!r} does not suit {found.name}; d is for whole numbers, e, f, g for any",
+            ) from None

@@ -1,0 +1,245 @@
+"""Where the user's code runs: in this process, or in a child that can be killed."""
+
+import os
+import pickle
+import select
+import socket
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from threading import Lock
+from time import monotonic
+from typing import Any
+
+from islands import limits
+from islands.errors import JobFailed
+from islands.evaluators.base import Interrupted
+from islands.evaluators.inside.keeper import ENDED, KILL, START
+from islands.evaluators.inside.replies import TAIL_BYTES, describe_exit, with_tail
+from islands.evaluators.inside.runner import Request, Runner, Setup
+from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
+from islands.evaluators.spawn import Keeper
+from islands.plain import unpack
+
+LOSSES = 3  # how often a process may vanish, through no call's fault, before the work at hand is blamed
+_ECHO_BYTES = 2**20
+_EXIT_SECONDS = 1.0  # for an idle runner to flush its files
+
+
+@dataclass
+class Died(Exception):
+    """The runner is gone. The journal holds the calls that it finished."""
+
+    failure: str
+    cause: str
+    seconds: float = 0.0
+    failed_tries: int | None = None  # of the call that is to blame, this one included; None when no call is
+
+
+class Host(ABC):
+    journal: Journal
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.interrupted = False
+
+    @abstractmethod
+    def ask(self, request: Request) -> dict[str, Any]:
+        """The runner's response, with the journal holding this request's records. Raises Died."""
+
+    @abstractmethod
+    def interrupt(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _read(self, data: bytes) -> dict[str, Any]:
+        response = unpack(data)
+        if "unusable" in response:
+            raise self._unusable(response["unusable"])
+        return response
+
+    def _unusable(self, cause: str) -> JobFailed:
+        what = self.setup.spec.get("function", "command")
+        return JobFailed(f"the evaluator {what} cannot run on node {socket.gethostname()}: {cause}")
+
+
+class ThisProcess(Host):
+    """For a plain callable. Ctrl-C passes through, and an interrupt waits for the running call."""
+
+    def __init__(self, setup: Setup, function: Callable[..., Any]) -> None:
+        super().__init__(setup)
+        self.journal = Journal()
+        self._runner = Runner(self.journal, (Exception, SystemExit))
+        self._loaded = self._runner.load(setup, Path(), function)
+
+    def ask(self, request: Request) -> dict[str, Any]:
+        self._read(self._loaded)
+        self.journal.clear()
+        return self._read(self._runner.answer(request))
+
+    def interrupt(self) -> None:
+        self.interrupted = self._runner.stopped = True
+
+    def close(self) -> None:
+        self.interrupt()
+
+
+class Child(Host):
+    def __init__(self, setup: Setup, environment: Mapping[str, str], function: Callable[..., Any] | None) -> None:
+        super().__init__(setup)
+        self._environment = environment
+        self._function = function
+        self._keeper: Keeper | None = None
+        self._channel: Connection | None = None
+        self._events = select.poll()
+        self._busy = Lock()  # held while the sockets are in use
+        self._replacing = Lock()  # held while the keeper changes
+        self._printed = b""
+        self._echo = 0 if setup.spec["type"] == "command" else _ECHO_BYTES
+
+    def ask(self, request: Request) -> dict[str, Any]:
+        with self._busy:
+            try:
+                self._printed = b""
+                keeper = self._keeper if self._keeper and self._channel else self._load()
+                self.journal.clear()
+                return self._read(self._exchange(keeper, request, self.setup.spec["timeout"]))
+            except Died:
+                raise
+            except BaseException:  # such as Ctrl-C, after which the call must not run on
+                self._dismiss()
+                raise
+
+    def interrupt(self) -> None:
+        with self._replacing:
+            self.interrupted = True
+            if self._keeper:
+                self._keeper.hang_up()
+
+    def close(self) -> None:
+        if self._busy.locked():
+            self.interrupt()
+        with self._busy:
+            if self._keeper and self._channel:
+                self._drop_channel()
+                deadline = monotonic() + _EXIT_SECONDS
+                while (left := deadline - monotonic()) > 0 and not self._wait(self._keeper, left):
+                    pass
+            self.interrupted = True
+            self._dismiss()
+
+    def _load(self) -> Keeper:
+        """Starts a runner, which loads the user's code with no limit of time."""
+        for _ in range(LOSSES):
+            keeper = self._keeper or self._start_keeper()
+            ours, theirs = socket.socketpair()
+            with theirs, suppress(ConnectionError):
+                socket.send_fds(keeper.orders, [START], [theirs.fileno()])
+            self._channel = Connection(ours.detach())
+            self._events.register(self._channel, select.POLLIN)
+            self.journal.clear()
+            try:
+                self._read(self._exchange(keeper, (self.setup, keeper.scratch), None))
+                return keeper
+            except Died as death:
+                cause = death.cause
+        raise self._unusable(f"while it was loading, {cause}")
+
+    def _start_keeper(self) -> Keeper:
+        with self._replacing:
+            if self.interrupted:
+                raise Interrupted
+            try:
+                keeper = self._keeper = Keeper(self._environment, self._function)
+            except OSError as error:
+                raise self._unusable(str(error)) from error
+        self.journal = keeper.journal
+        self._events = select.poll()
+        self._events.register(keeper.orders, select.POLLIN)
+        self._events.register(keeper.printed, select.POLLIN)
+        return keeper
+
+    def _exchange(self, keeper: Keeper, message: object, timeout: float | None) -> bytes:
+        assert self._channel is not None
+        marks, overdue = self.journal.marks, None
+        with suppress(EOFError, OSError):  # the runner has gone, or has garbled its socket
+            self._channel.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            while True:
+                left = None
+                if timeout is not None:
+                    call, began = marks[END], marks[BEGAN]
+                    left = began + timeout - monotonic() if began else timeout
+                    if left <= 0:
+                        overdue = call, began
+                        break
+                ready = self._wait(keeper, left)
+                if self._channel.fileno() in ready:
+                    return self._channel.recv_bytes(limits.EVALUATOR_BATCH_BYTES)
+                if ready:
+                    break
+        raise self._bury(keeper, overdue)
+
+    def _wait(self, keeper: Keeper, seconds: float | None) -> list[int]:
+        """The sockets that are ready. Meanwhile it takes what the user's code prints."""
+        ready = [file for file, _ in self._events.poll(None if seconds is None else min(seconds, 3600) * 1000)]
+        if keeper.printed in ready:
+            ready.remove(keeper.printed)
+            self._take_printed(keeper)
+        return ready
+
+    def _take_printed(self, keeper: Keeper) -> None:
+        with suppress(BlockingIOError):
+            chunk = os.read(keeper.printed, 2**20)
+            self._printed = (self._printed + chunk)[-TAIL_BYTES:]
+            if self._echo > 0 and sys.stderr:
+                self._echo -= len(chunk)
+                ending = "\n[further output of the evaluator is not shown]\n" if self._echo <= 0 else ""
+                with suppress(OSError, ValueError):
+                    sys.stderr.write(chunk.decode(errors="replace") + ending)
+
+    def _bury(self, keeper: Keeper, overdue: tuple[float, float] | None) -> Exception:
+        """Waits until the runner's tree is gone, and says why it went."""
+        self._drop_channel()
+        if overdue is None:  # a process closes its files just before it ends: let it give its own status
+            deadline = monotonic() + _EXIT_SECONDS
+            while (left := deadline - monotonic()) > 0 and not self._wait(keeper, left):
+                pass
+        ended = b""
+        with suppress(ConnectionError):
+            if not self.interrupted:
+                keeper.orders.sendall(KILL)
+            ended = keeper.orders.recv(ENDED.size)
+        self._take_printed(keeper)
+        if self.interrupted:
+            return Interrupted()
+        if not ended:
+            self._dismiss()
+            return Died("crash", with_tail("the process that supervises the call ended", self._printed))
+        marks = self.journal.marks
+        blamed = marks[BEGAN] and overdue in (None, (marks[END], marks[BEGAN]))
+        if overdue:
+            failure, cause = "timeout", f"the call took longer than its timeout of {self.setup.spec['timeout']:g} s"
+        else:
+            failure, cause = "crash", f"the process {describe_exit(*ENDED.unpack(ended))}"
+        cause = with_tail(cause, self._printed)
+        if not blamed:
+            return Died(failure, cause)
+        return Died(failure, cause, monotonic() - marks[BEGAN], int(marks[FAILED_TRIES]) + 1)
+
+    def _drop_channel(self) -> None:
+        if self._channel:
+            self._events.unregister(self._channel)
+            self._channel.close()
+            self._channel = None
+
+    def _dismiss(self) -> None:
+        self._drop_channel()
+        with self._replacing:
+            keeper, self._keeper = self._keeper, None
+        if keeper:
+            keeper.close()

@@ -1,0 +1,1 @@
+"""What runs beside the user's code, in the child process. Nothing here imports pydantic."""

@@ -1,0 +1,141 @@
+"""Checks what the user's code returns, and words why a call failed."""
+
+import signal
+import traceback
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from islands import limits
+
+CAUSE_CHARACTERS = 8_000
+TAIL_BYTES = 4_000  # of what a process printed
+
+_PLAIN = frozenset({float, bool, str, type(None)})
+_WANTED = "return a number, or a dict of named outputs"
+
+
+class CallFailed(Exception):
+    """A failure that needs no traceback."""
+
+    def __init__(self, cause: str, failure: str = "error") -> None:
+        super().__init__(cause)
+        self.failure = failure
+
+
+def too_large(limit: int) -> CallFailed:
+    return CallFailed(f"the outputs take more than {limit // 2**20} MiB; return less, or write bulky results to disk")
+
+
+def clean_reply(reply: Any) -> Any:
+    """One candidate's reply as a number or a table of plain data."""
+    if hasattr(reply, "items"):
+        return _table(reply, 0)
+    value = _output(reply, "value", 0) if isinstance(reply, Number | list | tuple) or _is_array(reply) else None
+    if isinstance(value, np.ndarray):
+        return {"value": value}
+    if not isinstance(value, int | float):
+        raise CallFailed(f"the function returned {_describe(reply)}; {_WANTED}")
+    return value
+
+
+def clean_batch(reply: Any, count: int) -> dict[str, Any]:
+    """A batch's reply as columns of `count` rows."""
+    if reply is None:
+        raise CallFailed("the function returned None; return an array with a value for each candidate, or a dict")
+    named = hasattr(reply, "items")
+    columns = _table(reply if named else {"value": reply}, 0)
+    for name, cells in columns.items():
+        length = len(cells) if isinstance(cells, np.ndarray | list) else None
+        if length != count:
+            found = "is a single value" if length is None else f"has length {length}"
+            raise CallFailed(
+                f"with batch = true every output needs a leading axis of candidates, here {count}, but {name!r} {found}"
+            )
+    if not named and not isinstance(columns["value"], np.ndarray):
+        raise CallFailed("with batch = true, return an array of numbers, or one dict that holds an array per output")
+    return columns
+
+
+def explain(error: BaseException) -> list[str]:
+    """The failure and its cause: the traceback from the user's first frame on."""
+    if isinstance(error, CallFailed):
+        return [error.failure, _shorten(str(error))]
+    frames = error.__traceback__
+    while frames and _is_ours(frames.tb_frame.f_globals.get("__name__") or ""):
+        frames = frames.tb_next
+    return ["error", _shorten("".join(traceback.format_exception(type(error), error, frames)).rstrip())]
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    meaning = "often a lack of memory" if -status == signal.SIGKILL else signal.strsignal(-status)
+    return f"was killed by {name} ({meaning})"
+
+
+def with_tail(cause: str, printed: bytes | bytearray) -> str:
+    tail = printed[-TAIL_BYTES:].decode(errors="replace").strip()
+    return f"{cause}; it last printed:\n{tail}" if tail else cause
+
+
+def _table(table: Any, depth: int) -> dict[str, Any]:
+    cleaned = {}
+    for name, value in table.items():
+        if type(name) is not str:
+            if not depth and not isinstance(name, str):
+                raise CallFailed(f"the names of outputs must be text, not {name!r:.60}")
+            name = str(name)
+        cleaned[name] = value if type(value) in _PLAIN else _output(value, name, depth)
+    return cleaned
+
+
+def _output(value: Any, name: str, depth: int) -> Any:
+    if isinstance(value, float):
+        return float(value)
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, int):
+        return int(value) if abs(value) < 2**63 else float(value)
+    if isinstance(value, str):
+        return str(value)
+    if depth > limits.EVALUATOR_OUTPUT_NESTING:
+        raise CallFailed(f"the output {name!r} is nested more than {limits.EVALUATOR_OUTPUT_NESTING} deep")
+    if isinstance(value, dict):
+        return _table(value, depth + 1)
+    if isinstance(value, list | tuple):
+        items = [item if type(item) is float else _output(item, name, depth + 1) for item in value]
+        numeric = all(isinstance(item, int | float | np.ndarray) for item in items)
+        return np.array(items) if numeric and len({getattr(item, "shape", ()) for item in items}) <= 1 else items
+    if _is_array(value):
+        array = np.asarray(value)
+        if array.size * 8 > limits.EVALUATOR_BATCH_BYTES:
+            raise too_large(limits.EVALUATOR_BATCH_BYTES)
+        if array.dtype.kind in "biuf":
+            array = array.astype(np.float64, copy=False) if array.dtype.kind == "f" else array
+            return array if array.ndim else array.item()
+        if array.dtype.kind in "UTO":
+            return _output(array.tolist(), name, depth + 1)
+    elif isinstance(value, Number) and hasattr(value, "__float__"):
+        return float(value)
+    raise CallFailed(f"the output {name!r} is {_describe(value)}; use real numbers, arrays, text, lists and dicts")
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "__array__")
+
+
+def _describe(value: Any) -> str:
+    return "None" if value is None else f"of type {getattr(value, 'dtype', type(value).__name__)}"
+
+
+def _is_ours(module: str) -> bool:
+    return module.startswith(("islands.evaluators.", "importlib", "_frozen_importlib"))
+
+
+def _shorten(text: str) -> str:
+    text = text.encode(errors="backslashreplace").decode()
+    half = CAUSE_CHARACTERS // 2
+    return text if len(text) <= CAUSE_CHARACTERS else f"{text[:half]}\n...\n{text[-half:]}"

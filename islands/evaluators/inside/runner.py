@@ -1,0 +1,136 @@
+"""Makes the calls of one request after another, and tries again after errors."""
+
+import faulthandler
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from islands import limits
+from islands.evaluators.base import SLOW_SECONDS
+from islands.evaluators.inside.command import CannotStart, Command
+from islands.evaluators.inside.functions import Batch, Match, Plain, load_function
+from islands.evaluators.inside.replies import clean_reply, explain, too_large
+from islands.evaluators.inside.workspace import private_copy
+from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, FULL, Journal
+from islands.plain import pack, packer
+
+
+class Setup(NamedTuple):
+    spec: dict[str, Any]
+    names: list[str]  # of the variables
+    folder: Path
+
+
+class Request(NamedTuple):
+    columns: dict[str, Any]
+    seeds: np.ndarray
+    whole: bool = False  # one call of a batch function, answered in the response and not in the journal
+    failed_tries: int = 0  # that the first row has had
+
+
+class Runner:
+    """Its responses are packed tables: empty, or with `columns` or `failed` for a batch, or `unusable` with a cause."""
+
+    def __init__(self, journal: Journal, caught: tuple[type[BaseException], ...]) -> None:
+        self._journal = journal
+        self._caught = caught
+        self._pack = packer()
+        self._caller: Any = None
+        self._retries = 0
+        self.stopped = False
+
+    def load(self, setup: Setup, scratch: Path, function: Callable[..., Any] | None) -> bytes:
+        spec = setup.spec
+        self._retries = spec["retries"]
+        try:
+            if spec["type"] == "command":
+                self._caller = Command(spec, setup.names, setup.folder, scratch)
+                return pack({})
+            if function is None:
+                function = load_function(spec["function"], private_copy(setup.folder, scratch))
+            if spec["type"] == "match":
+                self._caller = Match(function)
+            else:
+                self._caller = (Batch if spec["batch"] else Plain)(function, setup.names)
+        except self._caught as error:
+            return pack({"unusable": explain(error)[1]})
+        return pack({})
+
+    def answer(self, request: Request) -> bytes:
+        try:
+            return self._call_whole(request) if request.whole else self._call_each(request)
+        except CannotStart as error:
+            return pack({"unusable": str(error)})
+        finally:
+            self._journal.marks[BEGAN] = 0
+
+    def _call_whole(self, request: Request) -> bytes:
+        began = self._journal.marks[BEGAN] = monotonic()
+        try:
+            columns = self._caller.whole(request.columns, request.seeds)
+            response = pack({"columns": columns, "seconds": monotonic() - began})
+        except self._caught:
+            return pack({"failed": True})
+        limit = min(limits.EVALUATOR_BATCH_BYTES, limits.EVALUATOR_OUTPUT_BYTES * len(request.seeds))
+        return response if len(response) <= limit else pack({"failed": True})
+
+    def _call_each(self, request: Request) -> bytes:
+        """Stops after a slow call, or when the journal is full."""
+        call = self._caller.calls(request.columns, request.seeds)
+        marks, memory, pack_record = self._journal.marks, self._journal.memory, self._pack
+        end, failed_tries = int(marks[END]), request.failed_tries
+        memory.seek(end)
+        for row in range(len(request.seeds)):
+            first = began = monotonic()
+            while True:
+                marks[FAILED_TRIES] = failed_tries
+                marks[BEGAN] = began
+                try:
+                    reply = call(row)
+                    seconds = monotonic() - first
+                    record = pack_record((seconds, reply if type(reply) is float else clean_reply(reply)))
+                    if len(record) > limits.EVALUATOR_OUTPUT_BYTES:
+                        raise too_large(limits.EVALUATOR_OUTPUT_BYTES)
+                    break
+                except CannotStart:
+                    raise
+                except self._caught as error:
+                    failed_tries += 1
+                    began = monotonic()
+                    if failed_tries > self._retries:
+                        seconds = began - first
+                        record = pack_record((seconds, explain(error)))
+                        break
+            marks[BEGAN] = failed_tries = 0
+            marks[END] = end = end + memory.write(record)
+            if seconds >= SLOW_SECONDS or end >= FULL or self.stopped:
+                break
+        return pack({})
+
+
+def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> None:
+    """The life of a runner process. It trusts its owner's pickles; the owner is sent none."""
+    for file in (channel, journal):
+        os.set_inheritable(file, False)
+    faulthandler.enable()
+    if "numpy.random" in sys.modules:
+        np.random.seed()  # or every fork would draw the same numbers
+    runner = Runner(Journal(journal), (BaseException,))
+    streams = sys.stdout, sys.stderr
+    with Connection(channel) as owner, suppress(EOFError, ConnectionError):
+        setup, scratch = pickle.loads(owner.recv_bytes())
+        response = runner.load(setup, scratch, function)
+        while True:
+            for stream in streams:
+                if not stream.closed:
+                    stream.flush()
+            owner.send_bytes(response)
+            response = runner.answer(pickle.loads(owner.recv_bytes()))

@@ -1,0 +1,104 @@
+"""Starts the keeper of an evaluator's processes, and holds our ends of its sockets."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from islands.evaluators.inside import keeper
+from islands.evaluators.journal import Journal, shared_file
+
+_BOOT = (
+    "import sys; *files, scratch = sys.argv[1:5]; sys.path[:] = sys.argv[5:]; del sys.argv[1:];"
+    "from islands.evaluators.inside.keeper import main; main(*map(int, files), scratch)"
+)
+
+
+def child_environment(additions: Mapping[str, str]) -> dict[str, str]:
+    """Ours without the tokens. A fixed hash seed gives sets of text the same order on every worker."""
+    merged = {"PYTHONHASHSEED": "0", **os.environ, **additions}
+    merged["PATH"] = os.pathsep.join([merged.get("PATH", os.defpath), os.path.dirname(sys.executable)])
+    return {name: value for name, value in merged.items() if name != "ISLANDS_TOKEN" and not name.startswith("RAY_")}
+
+
+class Keeper:
+    """A new interpreter; or, for a callable that no other could import, a fork of this one."""
+
+    def __init__(self, additions: Mapping[str, str], function: Callable[..., Any] | None) -> None:
+        environment = child_environment(additions)
+        self.scratch = Path(tempfile.mkdtemp(prefix="islands-evaluator-"))
+        self.orders, theirs = socket.socketpair()
+        self.printed, printing = os.pipe()
+        os.set_blocking(self.printed, False)
+        journal = shared_file()
+        self.journal = Journal(journal)
+        files = theirs.detach(), journal
+        arguments = os.getpid(), *files, str(self.scratch)
+        try:
+            if function is None:
+                wait: Callable[[], object] = subprocess.Popen(
+                    [sys.executable, "-c", _BOOT, *map(str, arguments), *map(os.path.abspath, sys.path)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=printing,
+                    stderr=printing,
+                    pass_fds=files,
+                    env=environment,
+                ).wait
+            else:
+                guard = os.fork() or self._become_guard(arguments, printing, environment, function)
+                wait = lambda: os.waitpid(guard, 0)  # noqa: E731
+        finally:
+            for file in (*files, printing):
+                os.close(file)
+        self.close = weakref.finalize(self, _close, os.getpid(), self.orders, self.printed, wait, self.scratch)
+
+    def hang_up(self) -> None:
+        """Makes the keeper end everything. Any thread may call it."""
+        _hang_up(self.orders)
+
+    def _become_guard(
+        self, arguments: tuple[int, int, int, str], printing: int, environment: dict[str, str], function: Any
+    ) -> int:
+        try:
+            self.orders.close()
+            os.close(self.printed)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            for file in (1, 2):
+                os.dup2(printing, file)
+            sys.stdout, sys.stderr = (open(file, "w", closefd=False) for file in (1, 2))  # noqa: SIM115
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+                signal.signal(number, signal.SIG_DFL)
+            os.environ.clear()
+            os.environ.update(environment)
+            keeper.main(*arguments, function)
+        except BaseException:
+            traceback.print_exc()
+            sys.stderr.flush()
+        finally:
+            os._exit(0)  # never back into the owner's code
+
+
+def _hang_up(orders: socket.socket) -> None:
+    with suppress(OSError):
+        orders.shutdown(socket.SHUT_WR)
+
+
+def _close(owner: int, orders: socket.socket, printed: int, wait: Callable[[], object], scratch: Path) -> None:
+    if os.getpid() != owner:  # a fork's copy is being collected
+        return
+    _hang_up(orders)
+    with orders, suppress(ConnectionError):
+        while orders.recv(4096):  # it closes when both guard and keeper have cleared up
+            pass
+    with suppress(ChildProcessError):
+        wait()
+    os.close(printed)
+    keeper.remove_folder(scratch)
