@@ -1,0 +1,195 @@
+"""One run of active CMA-ES on a box."""
+
+from dataclasses import dataclass, field
+from math import inf, log
+from statistics import NormalDist
+
+import numpy as np
+
+from islands.algorithms.continuous import gaussian
+from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
+from islands.arrays import Floats, Rng
+from islands.plain import stored
+from islands.population import Population, Scored
+
+FULL_WIDTH = 100  # with more genes than this, the covariance is diagonal by default
+SMALLEST = 4  # population
+
+
+def usual_size(width: int) -> int:
+    return 4 + int(3 * log(width))
+
+
+@stored("cma-progress")
+@dataclass(slots=True)
+class Progress:
+    """Judges from each generation's scores whether a run is worth going on with."""
+
+    patience: int  # generations without any sign of progress
+    flat_patience: int  # generations in which the better half ties
+    rival: float = inf  # a feasible value found elsewhere: the run gives up once it cannot reach it
+    violation: float = inf
+    value: float = inf
+    level: float = inf  # the median value, smoothed
+    lowest_level: float = inf
+    spread: float = 0.0  # from the best to the median, as a slowly fading maximum
+    least_spread: float = inf
+    stale: int = 0
+    flat: int = 0
+
+    def is_over(self, violation: float, value: float, median_violation: float, median: float) -> bool:
+        self.stale += 1
+        if (violation, value) < (self.violation, self.value):
+            self.violation, self.value, self.stale = violation, value, 0
+        spread = abs(median - value)
+        tied = spread <= 1e-13 * abs(value) and median_violation - violation <= 1e-13 * violation
+        self.flat = self.flat + 1 if tied or value == inf else 0
+        if spread < inf:
+            self.level = median if self.level == inf else 0.8 * self.level + 0.2 * median
+            self.spread = max(spread, 0.7 * self.spread)
+            if self.level < self.lowest_level:
+                self.lowest_level, self.stale = self.level, 0
+            if self.spread < 0.5 * self.least_spread:
+                self.least_spread, self.stale = self.spread, 0
+        hopeless = self.violation == 0 and 0 < 10 * self.spread < self.value - self.rival
+        return hopeless or self.stale > self.patience or self.flat > self.flat_patience
+
+
+@stored("cma")
+@dataclass(slots=True)
+class Cma(Searcher):
+    """Candidates outside the box are scored at the nearest point inside, and lose rank by their distance from it."""
+
+    mean: Floats
+    sigma: float  # as a share of each range
+    margin: float  # the least deviation of a whole number
+    covariance: Floats
+    root: Floats
+    paths: Floats
+    scale: Floats
+    deviation: Floats
+    z: Floats
+    y: Floats
+    outside: Floats
+    progress: Progress
+    strayed: bool = False
+    follows: bool = False  # whether it moves towards good individuals from elsewhere
+    hint: Floats | None = None  # a point to try in the next generation
+    penalties: Floats = field(default_factory=lambda: np.empty(0))  # one for each constraint
+    age: int = 0
+    done: bool = False
+
+    @staticmethod
+    def begin(box: Box, mean: Floats, sigma: float, size: int, diagonal: bool | None = None) -> "Cma":
+        width, size = box.width, max(size, SMALLEST)
+        diagonal = width > FULL_WIDTH if diagonal is None else diagonal
+        identity = np.ones((1, width)) if diagonal else np.eye(width)
+        # At the margin, fewer than half of the candidates differ from the mean in any whole number.
+        margin = 0.5 / NormalDist().inv_cdf(1 - 0.25 / (int(box.whole.sum()) + 2))
+        cma = Cma(
+            mean=mean.copy(),
+            sigma=float(sigma),
+            margin=margin,
+            covariance=identity,
+            root=identity.copy(),
+            paths=np.zeros((2, width)),
+            scale=np.zeros(width),
+            deviation=np.zeros(width),
+            z=np.zeros((size, width)),
+            y=np.zeros((size, width)),
+            outside=np.zeros(size),
+            progress=Progress(20 + 40 * width // size, 5 + 20 * width // size if box.has_whole else 3),
+        )
+        cma._rescale(box)
+        return cma
+
+    @property
+    def size(self) -> int:
+        return len(self.z)
+
+    def ask(self, box: Box, rng: Rng) -> Floats:
+        gaussian.draw_steps(self.root, self.z, self.y, rng)
+        if self.hint is not None:
+            self._inject(self.hint)
+            self.hint = None
+        genes = np.empty(self.y.shape)
+        self.strayed = gaussian.place(
+            self.mean, self.scale, self.deviation, self.y, box.low, box.high, box.whole, genes, self.outside
+        )
+        return genes
+
+    def tell(self, box: Box, scored: Scored, rng: Rng) -> None:
+        if scored.excess.shape[1]:
+            middle = self.update(box, self._penalised(scored))
+        else:
+            middle = self.update(box, scored.objectives[:, 0])
+        best = leader(scored.objectives, scored.violation)
+        self.done |= self.progress.is_over(*standing(scored, best), *standing(scored, middle))
+
+    def adopt(self, box: Box, best: Population) -> None:
+        if self.follows and standing(best) < (self.progress.violation, self.progress.value):
+            self.hint = best.genes[0].copy()
+
+    def update(self, box: Box, merits: Floats) -> int:
+        """Learns from any figures that order the rows last asked for, the least first. Returns the median row."""
+        order = merits.argsort(kind="stable")
+        middle = order.item(len(order) // 2)
+        if self.strayed:
+            ranks = merits[order].searchsorted(merits)
+            order = (ranks + self.outside * (len(order) / box.width)).argsort(kind="stable")
+        self.age += 1
+        weights, rates = gaussian.constants(box.width, len(order), len(self.root) < box.width)
+        self.sigma *= gaussian.adapt(
+            order, self.z, self.y, weights, rates, self.age, self.mean, self.scale, self.paths, self.covariance
+        )
+        if not gaussian.factorise(self.covariance, self.root):
+            self.done = True
+            return middle
+        widest = self._rescale(box)
+        if widest > 2 * gaussian.WIDEST:
+            self.sigma *= 2 * gaussian.WIDEST / widest
+        self.done |= widest < 1e-16
+        return middle
+
+    def whiten(self, points: Floats) -> Floats:
+        """Points in the coordinates in which the distribution is standard normal."""
+        steps = (points - self.mean) / np.where(self.scale > 0, self.scale, 1)
+        return steps / self.root[0] if len(self.root) == 1 else steps @ np.linalg.inv(self.root)
+
+    def colour(self, z: Floats) -> Floats:
+        """The step `y` that belongs to a standard normal `z`."""
+        return z * self.root[0] if len(self.root) == 1 else z @ self.root
+
+    def _inject(self, point: Floats) -> None:
+        """Replaces the first sample with a step towards the point, no longer than chance might have made it."""
+        with np.errstate(all="ignore"):
+            z = self.whiten(point)
+            length, width = np.sqrt(z @ z), len(z)
+        if 0 < length < inf:
+            self.z[0] = z * min(1, (np.sqrt(width) + 2 * width / (width + 2)) / length)
+            self.y[0] = self.colour(self.z[0])
+
+    def _rescale(self, box: Box) -> float:
+        return gaussian.rescale(
+            self.sigma, self.covariance, box.span, box.whole, self.margin, self.mean, self.scale, self.deviation
+        )
+
+    def _penalised(self, scored: Scored) -> Floats:
+        """The objective plus each excess, all in units of their spread in this generation.
+
+        A constraint's penalty grows while most candidates break it and fades while most meet it. The distribution
+        so straddles the boundary as it shrinks, which ranking the feasible first would not let it do.
+        """
+        merits = np.full(len(scored), inf)
+        valid = scored.violation < inf
+        if len(self.penalties) != scored.excess.shape[1]:
+            self.penalties = np.ones(scored.excess.shape[1])
+        if valid.any():
+            table = np.hstack([scored.objectives, scored.excess])[valid].clip(-1e100, 1e100)
+            centred = table - table.sum(axis=0) / len(table)
+            spreads = np.abs(centred).sum(axis=0) / len(table) + 1e-100
+            excess = np.maximum(table[:, 1:], 0) / spreads[1:]
+            merits[valid] = centred[:, 0] / spreads[0] + excess @ self.penalties
+            broken = (excess > 0).sum(axis=0) / len(table)
+            self.penalties = (self.penalties * np.exp(0.5 * (broken - 0.45))).clip(0.3, 1e3)
+        return merits

@@ -1,0 +1,146 @@
+"""Global line searches along all coordinates at once, after the Brent-STEP method of Baudis and Posik (2015)."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from islands.algorithms.continuous.searcher import Box, Searcher
+from islands.arrays import Bools, Floats, Ints, Rng
+from islands.kernel import kernel
+from islands.plain import stored
+from islands.population import Scored
+from islands.rng import generator, uniform
+
+WIDEST = 2_000  # genes; a sweep holds their square
+_POINTS = 200  # remembered on each line
+
+
+@stored("separability-test")
+@dataclass(slots=True)
+class SeparabilityTest(Searcher):
+    """If the objective is a sum of terms of one gene each, two points that swap genes keep the sum of their values."""
+
+    start: Floats
+    separable: bool = False
+    done: bool = False
+
+    def ask(self, box: Box, rng: Rng) -> Floats:
+        other = box.sample(1, rng, 0.8)[0]
+        alternate = np.arange(box.width) % 2 == 0
+        rows = [self.start, other]
+        for swapped in (alternate, generator(rng).permutation(alternate)):
+            rows += [np.where(swapped, other, self.start), np.where(swapped, self.start, other)]
+        return np.array(rows)
+
+    def tell(self, box: Box, scored: Scored, rng: Rng) -> None:
+        values = scored.objectives[:, 0]
+        self.done = True
+        if np.abs(values).max() < 1e300:
+            self.separable = bool(np.ptp(values[::2] + values[1::2]) < 1e-7 * np.ptp(values))
+
+
+@stored("coordinates")
+@dataclass(slots=True)
+class Coordinates(Searcher):
+    """A sweep scores the base point and one probe on each line through it; the base then takes every improvement.
+
+    Heights along a line are relative to the base, so they stay true as other genes move if the objective is separable.
+    """
+
+    base: Floats
+    positions: Floats  # (genes, _POINTS), each row sorted
+    heights: Floats
+    counts: Ints
+    probes: Floats  # NaN for a line that is exhausted
+    patience: int  # sweeps without a gain
+    value: float = inf
+    sweeps: int = 0
+    stale: int = 0
+    done: bool = False
+
+    @staticmethod
+    def begin(box: Box, base: Floats, patience: int) -> "Coordinates":
+        positions = np.zeros((box.width, _POINTS))
+        positions[:, 0] = base
+        counts = np.ones(box.width, np.int64)
+        return Coordinates(base.copy(), positions, np.zeros_like(positions), counts, np.zeros(box.width), patience)
+
+    def ask(self, box: Box, rng: Rng) -> Floats:
+        _choose(self.positions, self.heights, self.counts, box.low, box.high, box.whole, self.sweeps, self.probes, rng)
+        lines = np.flatnonzero(~np.isnan(self.probes))
+        rows = self.base[None].repeat(len(lines) + 1, axis=0)
+        rows[np.arange(1, len(rows)), lines] = self.probes[lines]
+        return rows
+
+    def tell(self, box: Box, scored: Scored, rng: Rng) -> None:
+        values = np.where(scored.violation > 0, inf, scored.objectives[:, 0])
+        value = values.item(0)
+        self.sweeps += 1
+        self.stale = 0 if value < self.value - 1e-13 * abs(value) else self.stale + 1
+        self.value = min(self.value, value)
+        self.done = value == inf or len(values) == 1 or self.stale > self.patience or self.sweeps == _POINTS - 1
+        if not self.done:
+            _record(self.positions, self.heights, self.counts, self.probes, values, self.base)
+
+
+@kernel
+def _choose(
+    positions: Floats, heights: Floats, counts: Ints, low: Floats, high: Floats, whole: Bools, sweeps: int,
+    probes: Floats, rng: Rng,
+) -> None:  # fmt: skip
+    """Each line probes its bounds; then the lowest dip that a parabola promises below the base; and failing that, or
+    now and then, the gap in which the gentlest curve would reach below the base."""
+    for gene in range(len(counts)):
+        x, h, count = positions[gene], heights[gene], counts[gene]
+        resolution = 0.5 if whole[gene] else 1e-11 * (high[gene] - low[gene])
+        probe = np.nan
+        if x[0] > low[gene]:
+            probe = low[gene]
+        elif x[count - 1] < high[gene]:
+            probe = high[gene]
+        relief = 0.0
+        for k in range(count):
+            relief += min(h[k], 1e100) / count
+        if np.isnan(probe) and sweeps % 8 != 7:
+            lowest = -1e-14 * relief
+            for k in range(1, count - 1):
+                if h[k] <= h[k - 1] and h[k] <= h[k + 1]:
+                    left, right = (h[k] - h[k - 1]) / (x[k] - x[k - 1]), (h[k + 1] - h[k]) / (x[k + 1] - x[k])
+                    bend = (right - left) / (x[k + 1] - x[k - 1])
+                    shift = -(left + bend * (x[k] - x[k - 1])) / (2 * bend)
+                    if h[k] - bend * shift**2 < lowest and abs(shift) > resolution:
+                        lowest, probe = h[k] - bend * shift**2, x[k] + shift
+                        before, after = x[k] - x[k - 1], x[k + 1] - x[k]
+                        if sweeps % 3 == 2 and max(before, after) > 30 * min(before, after):
+                            # A far end makes parabolas creep; a probe on that side brings it in.
+                            reach = np.sqrt(before * after)
+                            probe = x[k] + (reach if after > before else -reach)
+        if np.isnan(probe):
+            easiest, depth = np.inf, 1e-4 * relief
+            for k in range(count - 1):
+                gap = x[k + 1] - x[k]
+                difficulty = (np.sqrt(min(h[k], 1e100) + depth) + np.sqrt(min(h[k + 1], 1e100) + depth)) / gap
+                if gap > 3 * resolution and difficulty < easiest:
+                    easiest, probe = difficulty, x[k] + gap * (0.4 + 0.2 * uniform(rng))
+        probes[gene] = np.rint(probe) if whole[gene] else probe
+
+
+@kernel
+def _record(positions: Floats, heights: Floats, counts: Ints, probes: Floats, values: Floats, base: Floats) -> None:
+    row = 0
+    for gene in range(len(counts)):
+        if np.isnan(probes[gene]):
+            continue
+        row += 1
+        x, h, k = positions[gene], heights[gene], counts[gene]
+        while k and x[k - 1] > probes[gene]:
+            x[k], h[k] = x[k - 1], h[k - 1]
+            k -= 1
+        height = max(values[row] - values[0], -1e300)
+        x[k], h[k] = probes[gene], height
+        counts[gene] += 1
+        if height < 0:
+            base[gene] = probes[gene]
+            for k in range(counts[gene]):
+                h[k] -= height
