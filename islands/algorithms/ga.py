@@ -1,0 +1,129 @@
+"""The genetic algorithm: select parents, cross and mutate them, and choose the survivors."""
+
+from dataclasses import dataclass
+from math import isqrt
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from islands.algorithms.base import Algorithm, Context, Layout, Settings
+from islands.arrays import Floats, Rng
+from islands.errors import JobError
+from islands.operators.registry import Named
+from islands.operators.sampling import first_population
+from islands.operators.schemata import Schemata
+from islands.operators.survivors import keep_best
+from islands.operators.variation import Crossovers, Mutations, Variation
+from islands.plain import stored
+from islands.population import Population, Scored
+from islands.problems.base import Problem
+
+_ONE = "A name, or a table of `name` and parameters."
+SelectionField = Annotated[Any, Named("selection"), Field(validate_default=True, description=_ONE)]
+SurvivorsField = Annotated[Any, Named("survivors"), Field(validate_default=True, description=_ONE)]
+
+
+class GaSettings(Settings):
+    """A genetic algorithm for any mix of variables, made of the operators that the job names."""
+
+    selection: SelectionField = "tournament"
+    crossover: Crossovers = None
+    mutation: Mutations = None
+    survivors: SurvivorsField = "plus"
+
+
+@stored("ga")
+@dataclass(slots=True)
+class GaState:
+    population: Population  # until the first tell, its scores mean nothing
+    evaluations: int
+    memory: list[float]  # the selection's
+
+
+class Ga(Algorithm[GaState]):
+    """A genetic algorithm for any mix of variables, made of the operators that the job names."""
+
+    Settings: ClassVar[type[Settings]] = GaSettings
+    preferred: ClassVar[dict[str, Any]] = {}  # see Variation
+
+    def __init__(self, settings: Any, context: Context) -> None:
+        if not isinstance(settings, GaSettings):  # `auto` has no operators to name
+            settings = self.Settings(name=settings.name, horizon=settings.horizon)
+        super().__init__(settings, context)
+        require_one_objective(self.problem)
+        self.variation = Variation(self.space, settings.crossover, settings.mutation, self.preferred)
+        self._schemata = Schemata(context.watch, self.problem, settings.selection, self.variation)
+        self._select, self._survive = settings.selection.bind(), settings.survivors.bind()
+        self._children, self._staying = settings.survivors.counts(self.size)
+        self._parents = self._children + self._children % 2
+        self._horizon = context.horizon / context.layout.count
+        self._noisy = self.problem.noisy
+        if self._noisy:
+            self.batch_limit = self._children + self._staying
+
+    @classmethod
+    def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
+        return cls
+
+    @classmethod
+    def settle(cls, settings: Any, problem: Problem) -> None:
+        if isinstance(settings, GaSettings):
+            Variation(problem.space, settings.crossover, settings.mutation, cls.preferred).settle(settings)
+
+    @classmethod
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+        if problem.has_evaluator and (parallelism or 1) > 1:
+            # Small islands, each waiting only for its own slowest call, with about four calls in hand for each worker.
+            return Layout(count=max(-(-(parallelism or 1) // 2), 2), size=8, interval=5, migrants=1)
+        size = min(max(isqrt(horizon) // 4 * 2, 16), 256)
+        count = min(max(horizon // (size * _GENERATIONS), 1), 8)
+        return Layout(count, size, interval=5 if problem.has_evaluator else 100, migrants=max(size // 64, 1))
+
+    def start(self, initial: Floats, rng: Rng) -> GaState:
+        return GaState(unscored(first_population(self.space, initial, self.size, rng)), 0, [])
+
+    def ask(self, state: GaState, rng: Rng) -> Floats:
+        population = state.population
+        if not state.evaluations:
+            return population.genes
+        parents = self._select(population, self._parents, state.memory, rng)
+        children = self._breed(population, parents, rng, min(state.evaluations / self._horizon, 1.0))
+        if self._parents != self._children:
+            children = children[:-1]
+        if self._noisy:  # a lucky score must not keep its owner alive
+            return np.concatenate([population.genes[population.ranking()[: self._staying]], children])
+        return children
+
+    def tell(self, state: GaState, scored: Scored, rng: Rng) -> None:
+        if state.evaluations and not self._noisy:
+            self._survive(state.population, scored)
+        else:
+            state.population = scored.take(np.arange(self.size))
+            if len(scored) > self.size:
+                self._survive(state.population, scored.take(np.arange(self.size, len(scored))))
+        state.evaluations += len(scored.violation)
+
+    def accept(self, state: GaState, migrants: Population, rng: Rng) -> None:
+        keep_best(state.population, migrants)
+
+    def population(self, state: GaState) -> Population:
+        return state.population
+
+    def figures(self, state: GaState) -> dict[str, Any]:
+        return {"schemata": self._schemata.measure(self.population(state), state.memory)}
+
+    def _breed(self, population: Population, parents: np.ndarray, rng: Rng, progress: float) -> Floats:
+        return self.variation.breed(population.genes, parents, rng, progress)
+
+
+_GENERATIONS = 2_000  # that an island should get before the budget is shared with another
+
+
+def require_one_objective(problem: Problem) -> None:
+    if len(problem.objectives) > 1:
+        raise JobError("algorithm.name", 'this method handles one objective; for several, use "nsga2" or "auto"')
+
+
+def unscored(genes: Floats) -> Population:
+    return Population(genes, np.full((len(genes), 1), np.inf), np.full(len(genes), np.inf))

@@ -1,0 +1,1 @@
+"""Operators that turn each pair of parents into two children."""

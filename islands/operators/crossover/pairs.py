@@ -1,0 +1,21 @@
+"""What the kernels of crossovers share."""
+
+from islands.arrays import Floats, Ints, Rng
+from islands.kernel import inlined
+from islands.rng import uniform
+
+
+@inlined
+def copy_row(source: Floats, row: int, target: Floats, place: int) -> None:
+    for column in range(source.shape[1]):
+        target[place, column] = source[row, column]
+
+
+@inlined
+def cloned(genes: Floats, parents: Ints, children: Floats, row: int, rate: float, rng: Rng) -> bool:
+    """With chance 1 - rate, copies the pair of parents at `row` to their children, and says so."""
+    if uniform(rng) < rate:
+        return False
+    copy_row(genes, parents[row], children, row)
+    copy_row(genes, parents[row + 1], children, row + 1)
+    return True

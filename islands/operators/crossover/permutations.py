@@ -1,0 +1,202 @@
+"""Crossovers of permutations, each linear in the length. Items index arrays as unsigned numbers, which spares Numba's
+test for negative indices."""
+
+from typing import Literal
+
+import numpy as np
+
+from islands.arrays import Floats, Ints, Rng
+from islands.kernel import inlined, kernel
+from islands.operators.crossover.pairs import cloned
+from islands.operators.draws import two_places
+from islands.operators.registry import register
+from islands.operators.roles import Cross, Crossover, Strand
+from islands.rng import below, draw
+
+
+@inlined
+def _index(item: float) -> np.uint32:
+    return np.uint32(np.int32(item))
+
+
+@kernel
+def order_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, scratch: Ints) -> None:
+    """`scratch` has two rows, each one longer than the parents."""
+    length = len(own)
+    for item in range(length):
+        scratch[0, item] = 1
+    for place in range(np.uint64(start), np.uint64(stop)):
+        child[place] = own[place]
+        scratch[0, _index(own[place])] = 0
+    count = 0
+    for begin, end in ((stop, length), (0, stop)):
+        for place in range(np.uint64(begin), np.uint64(end)):
+            item = _index(other[place])
+            scratch[1, np.uint64(count)] = item
+            count += scratch[0, item]
+    for place in range(length - stop):
+        child[np.uint64(stop + place)] = scratch[1, place]
+    for place in range(start):
+        child[place] = scratch[1, np.uint64(length - stop + place)]
+
+
+@kernel
+def _order(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
+    scratch = np.empty((2, genes.shape[1] + 1), np.int64)
+    for row in range(0, len(parents), 2):
+        if not cloned(genes, parents, children, row, rate, rng):
+            start, stop = two_places(rng, genes.shape[1] + 1)
+            for child in range(row, row + 2):
+                order_child(genes[parents[child]], genes[parents[child ^ 1]], children[child], start, stop, scratch)
+
+
+@register("permutation", default_for=("permutation",))
+class Order(Crossover):
+    """A child keeps a random segment of one parent. The other items follow in the other parent's order, both read
+    and written from the segment's end. 123456789 and 452187693 on [3, 7) give 218456793 and 345187692."""
+
+    name: Literal["order"] = "order"
+
+    def bind(self, strand: Strand) -> Cross:
+        rate = self.rate
+        return lambda genes, parents, children, rng, _: _order(genes, parents, children, rng, rate)
+
+
+@kernel
+def pmx_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, places: Ints) -> None:
+    """Starts from `other` and swaps each item of the segment into place, which follows the mapping without chains."""
+    for place in range(len(own)):
+        child[place] = other[place]
+        places[_index(other[place])] = place
+    for place in range(np.uint64(start), np.uint64(stop)):
+        displaced, vacated = child[place], places[_index(own[place])]
+        child[np.uint64(vacated)] = displaced
+        places[_index(displaced)] = vacated
+        child[place] = own[place]
+
+
+@kernel
+def _pmx(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
+    places = np.empty(genes.shape[1], np.int64)
+    for row in range(0, len(parents), 2):
+        if not cloned(genes, parents, children, row, rate, rng):
+            start, stop = two_places(rng, genes.shape[1] + 1)
+            for child in range(row, row + 2):
+                pmx_child(genes[parents[child]], genes[parents[child ^ 1]], children[child], start, stop, places)
+
+
+@register("permutation")
+class Pmx(Crossover):
+    """Partially mapped crossover. A child keeps a random segment of one parent and takes the rest from the other, place
+    for place, mapping clashes through the two segments. 123456789 and 937826514 on [3, 7) give 932456718 and
+    173826549."""
+
+    name: Literal["pmx"] = "pmx"
+
+    def bind(self, strand: Strand) -> Cross:
+        rate = self.rate
+        return lambda genes, parents, children, rng, _: _pmx(genes, parents, children, rng, rate)
+
+
+@kernel
+def _cycle(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
+    length = genes.shape[1]
+    places = np.empty(length, np.int64)  # of each item in the mother, until its cycle has been walked
+    for row in range(0, len(parents), 2):
+        if cloned(genes, parents, children, row, rate, rng):
+            continue
+        mother, father = parents[row], parents[row + 1]
+        for place in range(length):
+            places[_index(genes[mother, place])] = place
+        side = 0
+        for start in range(length):
+            item = _index(genes[mother, start])
+            if places[item] < 0:
+                continue
+            while places[item] >= 0:
+                at = np.uint64(places[item])
+                places[item] = -1
+                children[row + side, at] = genes[mother, at]
+                children[row + 1 - side, at] = genes[father, at]
+                item = _index(genes[father, at])
+            side = 1 - side
+
+
+@register("permutation")
+class Cycle(Crossover):
+    """The places fall into cycles that hold the same items in both parents, and the children take alternate cycles
+    from each. 123456789 and 937826514 give 137426589 and 923856714."""
+
+    name: Literal["cycle"] = "cycle"
+
+    def bind(self, strand: Strand) -> Cross:
+        rate = self.rate
+        return lambda genes, parents, children, rng, _: _cycle(genes, parents, children, rng, rate)
+
+
+@kernel
+def _edge_child(neighbours: Ints, child: Floats, rng: Rng) -> None:
+    """`neighbours` has four for each item: two from each parent."""
+    length = len(child)
+    unused, places = np.arange(length), np.arange(length)  # an item's place among the unused; -1 once it is used
+    lists = np.empty(length, np.int64)  # how many different unused neighbours each item has
+    for item in range(length):
+        lists[item] = 0
+        for slot in range(4):
+            lists[item] += _first_mention(neighbours, item, slot)
+    item = below(rng, length)
+    for step in range(length):
+        child[step] = item
+        left = length - 1 - step
+        unused[places[item]] = unused[left]
+        places[unused[left]] = places[item]
+        places[item] = -1
+        chosen, least, lots = -1, 1 << 30, draw(rng)
+        for slot in range(4):
+            other = neighbours[item, slot]
+            if places[other] >= 0 and _first_mention(neighbours, item, slot):
+                lists[other] -= 1
+                shared = slot < 2 and (other == neighbours[item, 2] or other == neighbours[item, 3])
+                key = (0 if shared else 1 + lists[other]) << 16 | np.int64(lots >> np.uint64(16 * slot)) & 0xFFFF
+                if key < least:
+                    chosen, least = other, key
+        item = chosen if chosen >= 0 else unused[below(rng, left)]
+
+
+@inlined
+def _first_mention(neighbours: Ints, item: int, slot: int) -> bool:
+    first = True
+    for earlier in range(slot):
+        first &= neighbours[item, earlier] != neighbours[item, slot]
+    return first
+
+
+@kernel
+def _edge(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
+    length = genes.shape[1]
+    neighbours = np.empty((length, 4), np.int64)
+    for row in range(0, len(parents), 2):
+        if cloned(genes, parents, children, row, rate, rng):
+            continue
+        for side in range(2):
+            previous = _index(genes[parents[row + side], length - 1])
+            for place in range(length):
+                item = _index(genes[parents[row + side], place])
+                neighbours[item, 2 * side] = previous
+                neighbours[previous, 2 * side + 1] = item
+                previous = item
+        for child in range(row, row + 2):
+            _edge_child(neighbours, children[child], rng)
+
+
+@register("permutation")
+class Edge(Crossover):
+    """Edge recombination, for tours. From a random item, a child follows an edge that both parents have, or else goes
+    to the neighbour with the fewest unused neighbours, ties at random; at a dead end it jumps to a random unused item.
+    123456789 and 937826514 can give 156287394."""
+
+    name: Literal["edge"] = "edge"
+
+    def bind(self, strand: Strand) -> Cross:
+        rate = self.rate
+        return lambda genes, parents, children, rng, _: _edge(genes, parents, children, rng, rate)

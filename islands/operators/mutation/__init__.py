@@ -1,0 +1,1 @@
+"""Operators that change children in place."""

@@ -1,0 +1,1 @@
+"""Operators that choose parents inside one island."""
