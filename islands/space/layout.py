@@ -11,7 +11,9 @@ from islands import limits
 from islands.arrays import Floats
 from islands.errors import JobError, unknown
 from islands.space.discrete import Bit, Choice, Permutation
+from islands.space.machine import MachineVariable
 from islands.space.numbers import EncodedNumber, Number
+from islands.space.tree import TreeVariable
 from islands.space.variable import Kind, Variable
 from islands.spec.variables import VariableSpec
 
@@ -96,4 +98,4 @@ def _build(spec: VariableSpec) -> Variable:
         return Choice(spec)
     if spec.type == "permutation":
         return Permutation(spec)
-    raise JobError("variables", f"{spec.type} variables are not available")
+    return TreeVariable(spec) if spec.type == "tree" else MachineVariable(spec)

@@ -8,6 +8,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 from islands import limits
 from islands.errors import JobError
 from islands.spec.base import Model, Number, Whole
+from islands.spec.programs import MachineSpec, TreeSpec
 
 Size = Annotated[Whole, Field(ge=1, le=limits.GENES)]
 
@@ -95,24 +96,6 @@ class PermutationSpec(Model):
     type: Literal["permutation"]
     size: Size = Field(description="How many different items there are.")
     repeat: Size = Field(1, description="How often each item appears, as a job does once for each of its steps.")
-
-
-class TreeSpec(Model):
-    """A program, for genetic programming."""
-
-    type: Literal["tree"]
-    inputs: list[str]
-    functions: list[str]
-    max_depth: Whole = 8
-
-
-class MachineSpec(Model):
-    """A finite-state machine."""
-
-    type: Literal["machine"]
-    states: Whole
-    inputs: Whole | list[str]
-    outputs: Whole | list[str]
 
 
 VariableSpec = Annotated[
