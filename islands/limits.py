@@ -20,3 +20,13 @@ TREE_ARITY = 16
 TREE_CONSTANT = 1e12
 TREE_TEXT_PER_NODE = 128  # characters
 PROGRAM_SYMBOLS = 10_000  # a tree's inputs or functions; a machine's inputs or outputs
+
+OBJECTIVES = 32
+FORMULA_LENGTH = 100_000  # characters in one formula
+FORMULAS_LENGTH = 300_000  # and in all of a job's
+FORMULA_NESTING = 100
+FORMULA_TERMS = 2_000  # in one chain such as a + b + c
+FORMULA_AXES = 8
+FORMULA_ARRAY = 2**22  # elements in one table or intermediate array
+FORMULA_WORK = 2**26  # elements of all the arrays that one evaluation makes
+FORMULA_STEPS = 100_000

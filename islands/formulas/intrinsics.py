@@ -1,0 +1,59 @@
+"""The few machine operations that Numba does not offer. They can be called from kernels only."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+_FLOAT = types.float64
+
+
+def _fused(builder: Any, operands: Any) -> Any:
+    double = ir.DoubleType()
+    function = builder.module.declare_intrinsic("llvm.fma", [double], ir.FunctionType(double, [double] * 3))
+    return builder.call(function, operands)
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c with one rounding. Unlike `fastmath`, it is the same in a loop's vector body and in its tail."""
+    return _FLOAT(_FLOAT, _FLOAT, _FLOAT), lambda context, builder, signature, args: _fused(builder, args)
+
+
+@intrinsic
+def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
+    """Horner's rule, unrolled, over a tuple of coefficients with the constant term first."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = builder.extract_value(args[1], len(coefficients) - 1)
+        for power in reversed(range(len(coefficients) - 1)):
+            total = _fused(builder, [total, args[0], builder.extract_value(args[1], power)])
+        return total
+
+    return _FLOAT(_FLOAT, coefficients), generate
+
+
+@intrinsic
+def to_bits(typing: Any, x: Any) -> Any:
+    return types.int64(_FLOAT), lambda context, builder, signature, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def from_bits(typing: Any, bits: Any) -> Any:
+    return _FLOAT(types.int64), lambda context, builder, signature, args: builder.bitcast(args[0], ir.DoubleType())
+
+
+@intrinsic
+def pointer(typing: Any, source: Any, offset: Any) -> Any:
+    """The address of an element of a C-ordered array, or one further on from another pointer.
+
+    Unlike a slice it counts no references and wraps no negative index, so loops over it vectorise. It does not keep
+    the array alive: take it only from an argument of the kernel.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_array = isinstance(source, types.Array)
+        return builder.gep(context.make_array(source)(context, builder, args[0]).data if is_array else args[0], args[1:])
+
+    return types.CPointer(source.dtype)(source, types.int64), generate
