@@ -1,0 +1,21 @@
+"""Islands: evolutionary search in this process (`run`) or on a service (`Client`)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from islands.errors import JobError
+
+if TYPE_CHECKING:
+    from islands.client import Client
+    from islands.engine.local import run
+
+__all__ = ["Client", "JobError", "run"]
+
+# Imported on first use: the command line and evaluator processes start quickly only without NumPy and Numba.
+_MODULES = {"Client": "islands.client", "run": "islands.engine.local"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'islands' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

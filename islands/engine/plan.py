@@ -11,7 +11,9 @@ import numpy as np
 from islands import limits
 from islands.algorithms import ALGORITHMS
 from islands.algorithms.base import Algorithm, Context, Layout
+from islands.engine.migration import Routes
 from islands.errors import JobError
+from islands.evaluators.launch import check_evaluator
 from islands.problems import PROBLEMS
 from islands.problems.base import Problem
 from islands.spec.base import parse
@@ -38,7 +40,11 @@ class Plan:
             settings.append(parse(named[-1].Settings, table, field))
             named[-1].prepare(job)
 
-        problem = self.problem = _build_problem(job, {name: folder / name for name in job.files})
+        files = {name: folder / name for name in job.files}
+        problem = self.problem = _build_problem(job, files)
+        self.batch = job.evaluator is not None and job.evaluator.type == "python" and job.evaluator.batch
+        if job.evaluator is not None:
+            check_evaluator(job.evaluator, problem.space, files)
         default_stop = problem.default_stop()
         if not job.stop.model_dump(exclude_none=True):
             job.stop = parse(Stop, default_stop)
@@ -51,10 +57,14 @@ class Plan:
             horizon = min(by_generations, job.stop.evaluations or 2**62)
 
         methods = []
-        for method, setting in zip(named, settings, strict=True):
+        for method, setting, field in zip(named, settings, fields, strict=True):
+            if problem.only_specialist and setting.name != "auto":
+                raise JobError(f"{field}.name", "this problem has a method of its own; leave `algorithm` out")
             setting.horizon = setting.horizon or horizon
             methods.append(self._choose(method, setting.horizon))
             methods[-1].settle(setting, problem)
+            if job.watch and methods[-1].figures is Algorithm.figures:
+                raise JobError("watch", 'needs the algorithm "ga" or "sga" on a bit string; name one of them')
         settled = [setting.model_dump(mode="json", exclude_none=True) for setting in settings]
         job.algorithm = settled if tables is job.algorithm else settled[0]
         self.algorithms: list[Algorithm] = []
@@ -72,6 +82,14 @@ class Plan:
     def spec(self) -> dict[str, Any]:
         """A valid job with every default filled in."""
         return self.job.model_dump(mode="json", exclude_none=True)
+
+    def routes(self, run: int) -> Routes:
+        layout = self.layout
+        return Routes(self.job.islands.topology, layout.count, layout.interval, self.job.islands.delay, self.seed, run)
+
+    def noted_width(self, in_finale: bool) -> int:
+        """The genes that are reported of a candidate: a play-off's matches are reported with both players."""
+        return self.problem.space.width * (2 if in_finale and self.problem.match else 1)
 
     def check_stop(self, stop: Stop) -> None:
         if not stop.model_dump(exclude_none=True):

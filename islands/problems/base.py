@@ -31,6 +31,7 @@ class Problem(ABC):
     noisy = False
     match = False  # a candidate is then two individuals side by side, scored with minus the first one's result
     specialist: str | None = None  # "module:Class" of the algorithm that `auto` stands for here
+    only_specialist = False  # whether other algorithms are refused
 
     @property
     def allows_target(self) -> bool:

@@ -1,0 +1,140 @@
+"""How noisy and match jobs choose their answer: one more small run, on a copy of the finalists."""
+
+from dataclasses import dataclass
+from itertools import cycle, islice, permutations
+from math import ceil, isqrt, log2
+from typing import Any
+
+import numpy as np
+
+from islands.algorithms.base import Algorithm, Layout
+from islands.arrays import Floats, Ints, Rng
+from islands.engine.front import extend_front
+from islands.engine.plan import Plan
+from islands.engine.records import Notes
+from islands.engine.tasks import Finale
+from islands.evaluators.outcomes import column
+from islands.plain import stored
+from islands.population import Population, Scored
+from islands.problems.base import Problem
+
+FINALISTS = 8  # that each island names
+_MOST_EVALUATIONS = 1_000
+_SAMPLES_EACH = 4  # the fewest evaluations that justify one more finalist
+
+
+def finale_share(evaluations: int) -> int:
+    """The part of a budget that goes to the finale."""
+    return min(max(evaluations // 10, 1), _MOST_EVALUATIONS, evaluations - 1)
+
+
+def seat_finalists(problem: Problem, named: Population, evaluations: int) -> Finale:
+    """Picks as many different finalists as the evaluations can tell apart."""
+    order = named.ranking()
+    order = order[np.sort(np.unique(named.genes[order], axis=0, return_index=True)[1])]
+    room = max(evaluations // _SAMPLES_EACH, 1)
+    if problem.match:
+        order = order[: min(max(isqrt(evaluations), 2), 2 * FINALISTS)]
+    elif len(problem.objectives) == 1:
+        order = order[: min(max(room // 2, 1), 2 * FINALISTS)]
+    else:
+        front = best_rows(named.take(order))
+        order = order[front[np.unique(np.linspace(0, len(front) - 1, room).round().astype(int))]]
+    return Finale(named.genes[order], evaluations)
+
+
+@stored("finale.standing")
+@dataclass(slots=True)
+class Standing:
+    finalists: Floats
+    totals: Floats  # violation and objective, summed over the samples
+    samples: Ints
+    left: int  # evaluations
+
+
+class _Finals(Algorithm[Standing]):
+    """Spends exactly the finale's evaluations. The verdict rests on its last generation alone.
+
+    With one noisy objective, half of them go to rounds that each drop the worse half of the finalists. The rest
+    measure the winner afresh, since the samples that picked it flatter it.
+    """
+
+    def __init__(self, plan: Plan, evaluations: int) -> None:
+        super().__init__(None, plan.algorithms[0].context)
+        self.batch_limit = evaluations
+
+    @classmethod
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+        return Layout(count=1, size=FINALISTS, interval=1, migrants=0)
+
+    def start(self, initial: Floats, rng: Rng) -> Standing:
+        return Standing(initial, np.zeros((len(initial), 2)), np.zeros(len(initial), np.int64), self.batch_limit)
+
+    def ask(self, state: Standing, rng: Rng) -> Floats:
+        count = len(state.finalists)
+        if self.problem.match:
+            pairs = sorted(permutations(range(count), 2), key=sorted) or [(0, 0)]
+            return state.finalists[list(islice(cycle(pairs), state.left))].reshape(state.left, -1)
+        size = state.left
+        if count > 1 and len(self.problem.objectives) == 1:
+            size = max((state.left - self.batch_limit // 2) // ceil(log2(count)), count)
+        return state.finalists[np.arange(size) % count]
+
+    def tell(self, state: Standing, scored: Scored, rng: Rng) -> None:
+        state.left -= len(scored)
+        if state.left:
+            owners = np.arange(len(scored)) % len(state.finalists)
+            scored_well = scored.violation < np.inf
+            scores = np.column_stack([scored.violation, scored.objectives[:, 0]])
+            np.add.at(state.totals, owners[scored_well], scores[scored_well])
+            np.add.at(state.samples, owners[scored_well], 1)
+            means = state.totals / np.maximum(state.samples, 1)[:, None]
+            kept = np.lexsort((means[:, 1], means[:, 0], state.samples == 0))[: ceil(len(means) / 2)]
+            state.finalists, state.totals, state.samples = (
+                state.finalists[kept],
+                state.totals[kept],
+                state.samples[kept],
+            )
+
+    def accept(self, state: Standing, migrants: Population, rng: Rng) -> None:
+        raise TypeError("a finale has one island")
+
+    def population(self, state: Standing) -> Population:
+        raise TypeError("a finale is read through its verdict")
+
+
+def finale_algorithm(plan: Plan, finale: Finale) -> Algorithm:
+    return _Finals(plan, finale.evaluations)
+
+
+def verdict(problem: Problem, samples: Notes) -> tuple[Notes, list[int]]:
+    """The winner, or the front, with mean scores and the number of samples behind each."""
+    if problem.match:  # each match is a sample of both players, in which only winning counts
+        first, second = np.hsplit(samples.members.genes, 2)
+        lost = np.sign(samples.members.objectives)
+        players = Population(np.vstack([first, second]), np.vstack([lost, -lost]), np.zeros(2 * len(lost)))
+        samples = Notes(np.vstack([samples.places] * 2), players, [{}] * len(players))
+    _, firsts, owners = np.unique(samples.members.genes, axis=0, return_index=True, return_inverse=True)
+    means = samples.take(firsts)
+    counts = []
+    for finalist in range(len(firsts)):
+        own = samples.take(np.flatnonzero(owners == finalist))
+        means.members.objectives[finalist] = own.members.objectives.mean(axis=0)
+        means.members.violation[finalist] = own.members.violation.mean()
+        means.outputs[finalist] = {name: _mean([each.get(name) for each in own.outputs]) for name in own.outputs[0]}
+        counts.append(len(own))
+    rows = best_rows(means.members)
+    return means.take(rows), [counts[row] for row in rows]
+
+
+def best_rows(members: Population) -> Ints:
+    """The front; or the best one, with one objective or with nothing feasible."""
+    if members.objectives.shape[1] == 1 or not (members.violation == 0).any():
+        return members.ranking()[:1]
+    return extend_front(members.objectives[:0], members.objectives, members.violation)[0]
+
+
+def _mean(cells: list[Any]) -> Any:
+    numbers = column(cells)
+    varies = isinstance(numbers, np.ndarray) and (numbers != numbers[0]).any()
+    return np.mean(numbers, axis=0) if varies else cells[0]

@@ -1,0 +1,53 @@
+"""Measures what work costs, to choose how it is cut. None of this can change an answer."""
+
+from math import ceil
+
+from islands.evaluators.base import SLOW_SECONDS
+from islands.evaluators.outcomes import Outcomes
+
+_EPOCH_SECONDS = 0.1, 1.0  # least and most; a round trip to a worker is about 2 ms
+_EPOCH_SECONDS_A_BYTE = 1e-7  # keeps the packing and sending of state to a few percent
+_CHUNK_SECONDS = 0.02
+_CHEAP_CALL_SECONDS = 0.001
+_MEMORY_CALLS = 1_000
+
+
+def epoch_seconds(state_bytes: int) -> float:
+    return min(max(state_bytes * _EPOCH_SECONDS_A_BYTE, _EPOCH_SECONDS[0]), _EPOCH_SECONDS[1])
+
+
+class Pace:
+    """The recent mean time of a call. The longest is left out: a first call often imports or compiles."""
+
+    def __init__(self) -> None:
+        self._calls = self._seconds = self._longest = 0.0
+        self._losses = 0
+        self._careful_calls = 0
+
+    def measure(self, outcomes: Outcomes) -> None:
+        if self._calls > _MEMORY_CALLS:
+            self._calls, self._seconds, self._longest = self._calls / 2, self._seconds / 2, self._longest / 2
+        self._calls += len(outcomes)
+        self._careful_calls -= len(outcomes)
+        seconds = float(outcomes.seconds.sum())
+        self._seconds += seconds
+        if seconds > self._longest:
+            self._longest = max(self._longest, float(outcomes.seconds.max()))
+
+    def distrust(self) -> None:
+        """A worker was lost during an epoch. Calls go through the queue for a while, where one can be blamed."""
+        self._careful_calls = _MEMORY_CALLS * 2**self._losses
+        self._losses += 1
+
+    @property
+    def call_seconds(self) -> float:
+        return max(self._seconds - self._longest, 1e-9) / (self._calls - 1) if self._calls >= 3 else float("inf")
+
+    def favours_epochs(self, generation_size: int, islands_fill_workers: bool) -> bool:
+        if self._careful_calls > 0 or self.call_seconds > _CHEAP_CALL_SECONDS:
+            return False
+        return islands_fill_workers or self.call_seconds * generation_size < SLOW_SECONDS
+
+    def chunk(self, waiting: int, workers: int) -> int:
+        """How many calls to send to a worker at once."""
+        return max(min(int(_CHUNK_SECONDS / self.call_seconds), ceil(waiting / workers)), 1)

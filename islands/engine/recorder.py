@@ -1,0 +1,73 @@
+"""Sums up scored candidates on the worker, so that only a few of them travel to the controller."""
+
+from typing import Any
+
+import numpy as np
+
+from islands.arrays import Floats, Ints
+from islands.engine.records import COLUMNS, Fault, Notes, Trace
+from islands.evaluators.outcomes import Outcomes
+from islands.kernel import kernel
+from islands.population import Population
+
+NOT_FINITE = "an objective or a constraint is not a finite number"
+
+
+@kernel
+def review(objectives: Floats, violation: Floats, best: Floats, improved: Ints) -> tuple[int, int, float]:
+    """Lists in `improved` each row that beats `best`, a (violation, objective) pair which it keeps up to date.
+
+    Returns how many did, how many rows failed, and the mean objective of the others.
+    """
+    least, lowest = best[0], best[1]
+    count = failed = 0
+    total = 0.0
+    for row in range(len(violation)):
+        value, excess = objectives[row, 0], violation[row]
+        if excess == np.inf:
+            failed += 1
+            continue
+        total += value
+        if excess < least or (excess == least and value < lowest):
+            least, lowest = excess, value
+            improved[count] = row
+            count += 1
+    best[0], best[1] = least, lowest
+    return count, failed, total / (len(violation) - failed)
+
+
+class Recorder:
+    def __init__(self, width: int, objectives: int) -> None:
+        self.rows: list[float] = []  # COLUMNS numbers for each finished generation
+        self.figures: dict[int, dict[str, Any]] = {}
+        self._shape = width, objectives
+        self._places: list[tuple[int, int]] = []
+        self._scores: list[float] = []
+        self._genes: list[bytes] = []
+        self._outputs: list[dict[str, Any]] = []
+        self._faults: list[Fault] = []
+
+    def note(self, position: int, index: int, members: Population, row: int, outcomes: Outcomes | None) -> None:
+        self._places.append((position, index))
+        self._scores += members.objectives[row].tolist()
+        self._scores.append(members.violation[row])
+        self._genes.append(members.genes[row, : self._shape[0]].tobytes())
+        self._outputs.append({} if outcomes is None else outcomes.row(row).outputs)
+
+    def blame(self, position: int, start: int, violation: Floats, outcomes: Outcomes | None) -> None:
+        rows = np.flatnonzero(violation == np.inf)
+        if outcomes is None:
+            self._faults.append(Fault(position, rows + start, "nan", NOT_FINITE))
+            return
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for row in rows.tolist():
+            groups.setdefault(tuple(outcomes.failed.get(row, ("nan", NOT_FINITE))), []).append(start + row)
+        self._faults += [Fault(position, np.array(indices), *reason) for reason, indices in groups.items()]
+
+    def trace(self) -> Trace:
+        width, objectives = self._shape
+        scores = np.array(self._scores).reshape(-1, objectives + 1)
+        genes = np.frombuffer(b"".join(self._genes)).reshape(-1, width)
+        members = Population(genes, scores[:, :-1], scores[:, -1])
+        notes = Notes(np.array(self._places, np.int64).reshape(-1, 2), members, self._outputs)
+        return Trace(np.array(self.rows, np.float64).reshape(-1, COLUMNS), notes, self._faults, self.figures)
