@@ -30,3 +30,6 @@ FORMULA_AXES = 8
 FORMULA_ARRAY = 2**22  # elements in one table or intermediate array
 FORMULA_WORK = 2**26  # elements of all the arrays that one evaluation makes
 FORMULA_STEPS = 100_000
+MATRIX_CITIES = 5_000  # of a tour file that lists its distances, or fixes edges
+ASYMMETRIC_CITIES = 2_500
+TOUR_NUMBER = 1e15  # the size of a coordinate or a distance
