@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from islands.algorithms.base import Algorithm, Context, Layout, Settings
-from islands.arrays import Floats, Rng
+from islands.arrays import Floats, Ints, Rng
 from islands.errors import JobError
 from islands.operators.registry import Named
 from islands.operators.sampling import first_population
@@ -45,14 +45,13 @@ class Ga(Algorithm[GaState]):
     """A genetic algorithm for any mix of variables, made of the operators that the job names."""
 
     Settings: ClassVar[type[Settings]] = GaSettings
-    preferred: ClassVar[dict[str, Any]] = {}  # see Variation
 
     def __init__(self, settings: Any, context: Context) -> None:
         if not isinstance(settings, GaSettings):  # `auto` has no operators to name
             settings = self.Settings(name=settings.name, horizon=settings.horizon)
         super().__init__(settings, context)
         require_one_objective(self.problem)
-        self.variation = Variation(self.space, settings.crossover, settings.mutation, self.preferred)
+        self.variation = self.vary(settings, self.problem)
         self._schemata = Schemata(context.watch, self.problem, settings.selection, self.variation)
         self._select, self._survive = settings.selection.bind(), settings.survivors.bind()
         self._children, self._staying = settings.survivors.counts(self.size)
@@ -69,7 +68,11 @@ class Ga(Algorithm[GaState]):
     @classmethod
     def settle(cls, settings: Any, problem: Problem) -> None:
         if isinstance(settings, GaSettings):
-            Variation(problem.space, settings.crossover, settings.mutation, cls.preferred).settle(settings)
+            cls.vary(settings, problem).settle(settings)
+
+    @classmethod
+    def vary(cls, settings: Any, problem: Problem) -> Variation:
+        return Variation(problem.space, settings.crossover, settings.mutation)
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
@@ -113,7 +116,7 @@ class Ga(Algorithm[GaState]):
     def figures(self, state: GaState) -> dict[str, Any]:
         return {"schemata": self._schemata.measure(self.population(state), state.memory)}
 
-    def _breed(self, population: Population, parents: np.ndarray, rng: Rng, progress: float) -> Floats:
+    def _breed(self, population: Population, parents: Ints, rng: Rng, progress: float) -> Floats:
         return self.variation.breed(population.genes, parents, rng, progress)
 
 
