@@ -1,0 +1,31 @@
+"""Kernels that allocate nothing, and so are compiled without reference counts.
+
+The search hands tuples of arrays from kernel to kernel, and Numba would count each array in and out at every call.
+"""
+
+from typing import Any, cast
+
+from numba import njit
+
+from islands.kernel import Function
+
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    return cast(Function, njit(nogil=True, error_model="numpy", _nrt=False, **options)(function))
+
+
+def entry(function: Function) -> Function:
+    """Called from Python, and cached on disk with all that it calls."""
+    return _compile(function, cache=True, no_cfunc_wrapper=True)
+
+
+def step(function: Function) -> Function:
+    """Called only from other kernels: Python must never call it."""
+    return _compile(function, **_INTERNAL)
+
+
+def inline(function: Function) -> Function:
+    """A `step` that is small or in the innermost loop."""
+    return _compile(function, forceinline=True, **_INTERNAL)

@@ -1,0 +1,1 @@
+"""The search for short tours: what `auto` stands for on this problem."""

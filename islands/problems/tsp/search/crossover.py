@@ -1,0 +1,129 @@
+"""Edge assembly crossover, with the replacement that guards edge entropy (Nagata and Kobayashi, 2013)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from islands.arrays import Floats, Ints, Rng
+from islands.problems.tsp.compiled import entry, inline, step
+from islands.problems.tsp.search.child import Child, join_loops, reset, swap_in, write
+from islands.problems.tsp.search.cycles import Cycles, port_after, trace
+from islands.problems.tsp.search.neighbours import Graph, Nodes
+from islands.rng import below
+
+# How many tours hold each edge: a row for each node, with a slot for each neighbour and one for all its other edges.
+Census = NDArray[np.int32]
+
+CHILDREN = 30  # tried for each pair of parents
+
+
+def take_census(graph: Graph, tours: Nodes) -> Census:
+    census = np.zeros(graph.near.size + len(graph.near), np.int32)
+    _count_edges(graph.near, tours, census)
+    return census
+
+
+def breed(graph: Graph, tours: Nodes, hosts: Ints, donors: Ints, census: Census, rng: Rng) -> int:
+    """Replaces each host by the child that gains most for the diversity that it costs. Returns how many were."""
+    shares = np.arange(1, len(tours) + 2) / len(tours)
+    entropy_steps = np.diff(-shares * np.log(shares), prepend=0.0)
+    nodes = tours.shape[1]
+    return _breed(
+        graph, Cycles.make(nodes), Child.make(nodes), tours, hosts, donors, census, entropy_steps, CHILDREN, rng
+    )
+
+
+def graft(graph: Graph, host: Nodes, donor: Nodes, start: int, length: int, rng: Rng) -> float:
+    """Gives `host` all of the donor's edges, except around `length` nodes from `start`, if that gains anything."""
+    return _graft(graph, Cycles.make(len(host)), Child.make(len(host)), host, donor, start, length, rng)
+
+
+@step
+def _slot(near: Nodes, a: int, b: int) -> int:
+    width = near.shape[1]
+    low, high = min(a, b), max(a, b)
+    for slot in range(width):
+        if near[low, slot] == high:
+            return low * (width + 1) + slot
+    for slot in range(width):
+        if near[high, slot] == low:
+            return high * (width + 1) + slot
+    return low * (width + 1) + width
+
+
+@entry
+def _count_edges(near: Nodes, tours: Nodes, census: Census) -> None:
+    for row in range(len(tours)):
+        for place in range(tours.shape[1]):
+            census[_slot(near, tours[row, place - 1], tours[row, place])] += 1
+
+
+@inline
+def _tally(near: Nodes, child: Child, host: Nodes, census: Census, entropy_steps: Floats, record: bool) -> float:
+    """The entropy that the population loses if the child replaces its host."""
+    loss, most = 0.0, len(entropy_steps) - 1
+    for index in range(child.cuts[-1]):
+        gap = np.int64(child.cuts[index])
+        sides = 2 * gap + 1, port_after(gap, len(host))
+        slot = _slot(near, host[gap], host[sides[1] >> 1])
+        loss += entropy_steps[min(census[slot] - 1, most)]
+        census[slot] -= record
+        for port in sides:
+            if port < child.mate[port]:
+                slot = _slot(near, host[port >> 1], host[child.mate[port] >> 1])
+                loss -= entropy_steps[min(census[slot], most)]
+                census[slot] += record
+    return loss
+
+
+@entry
+def _breed(
+    graph: Graph,
+    cycles: Cycles,
+    child: Child,
+    tours: Nodes,
+    hosts: Ints,
+    donors: Ints,
+    census: Census,
+    entropy_steps: Floats,
+    children: int,
+    rng: Rng,
+) -> int:
+    replaced = 0
+    for pair in range(len(hosts)):
+        host = tours[hosts[pair]]
+        count = trace(cycles, host, tours[donors[pair]], rng)
+        best, best_merit, wanted = -1, 0.0, children
+        for trial in range(count + 1):  # the last trial makes the best child again, to keep it
+            final = trial == count
+            if best < 0 if final else below(rng, count - trial) >= wanted:
+                continue
+            wanted -= 1
+            cycle = best if final else trial
+            gain = swap_in(graph, child, cycles, host, cycle)
+            if gain > graph.tolerance:
+                gain = join_loops(graph, child, cycles.place, host, gain)
+            if gain > graph.tolerance:
+                merit = gain / max(_tally(graph.near, child, host, census, entropy_steps, final), 1e-9)
+                if merit > best_merit:
+                    best, best_merit = cycle, merit
+                if final:
+                    write(child, host, cycles.trail)
+                    replaced += 1
+            reset(child)
+    return replaced
+
+
+@entry
+def _graft(
+    graph: Graph, cycles: Cycles, child: Child, host: Nodes, donor: Nodes, start: int, length: int, rng: Rng
+) -> float:
+    gain = 0.0
+    for cycle in range(trace(cycles, host, donor, rng)):
+        if (host[cycles.ports[cycles.bounds[cycle]] >> 1] - start) % len(host) >= length:
+            gain += swap_in(graph, child, cycles, host, cycle)
+    if gain > graph.tolerance:
+        gain = join_loops(graph, child, cycles.place, host, gain)
+    if gain <= graph.tolerance:
+        return 0.0
+    write(child, host, cycles.trail)
+    return gain
