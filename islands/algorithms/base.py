@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pydantic import Field
 
 from islands.arrays import Floats, Rng
+from islands.errors import JobError
 from islands.population import Population, Scored
 from islands.problems.base import Problem
 from islands.spec.base import Model, Whole
@@ -53,6 +54,7 @@ class Algorithm(ABC, Generic[State]):
     """
 
     Settings: ClassVar[type[Settings]] = Settings
+    plays_matches: ClassVar[bool] = False
 
     # The most rows that `ask` ever returns. Islands run ahead of each other on the strength of this bound, so with
     # several islands it should be close to the usual number.
@@ -60,6 +62,8 @@ class Algorithm(ABC, Generic[State]):
 
     def __init__(self, settings: Any, context: Context) -> None:
         """Must be quick and compile nothing. Raises JobError, with a field from the job's root, to refuse a job."""
+        if context.problem.match and not self.plays_matches:
+            raise JobError("algorithm.name", 'this method needs a fitness, and matches give none; use "ga" or "auto"')
         self.settings = settings
         self.context = context
         self.problem = context.problem

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import isqrt
+from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -63,7 +64,7 @@ class Ga(Algorithm[GaState]):
 
     @classmethod
     def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
-        return cls
+        return resolve_name("islands.algorithms.match:MatchGa") if problem.match and cls is Ga else cls
 
     @classmethod
     def settle(cls, settings: Any, problem: Problem) -> None:

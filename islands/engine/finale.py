@@ -59,6 +59,8 @@ class _Finals(Algorithm[Standing]):
     measure the winner afresh, since the samples that picked it flatter it.
     """
 
+    plays_matches = True
+
     def __init__(self, plan: Plan, evaluations: int) -> None:
         super().__init__(None, plan.algorithms[0].context)
         self.batch_limit = evaluations
