@@ -16,3 +16,9 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """For small helpers of kernels, whose bodies must be in a loop for it to vectorise."""
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
+
+
+def lean(function: Function) -> Function:
+    """Like `inlined`, for code that neither makes nor returns an array. It counts no references, which Numba otherwise
+    does, atomically, for every array that is sliced or handed to a helper with branches or loops."""
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)(function))
