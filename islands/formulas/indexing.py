@@ -9,10 +9,9 @@ import numpy as np
 
 from islands.formulas.ops import Op
 from islands.formulas.tape import FormulaError
-from islands.formulas.value import Value, common_shape, take
+from islands.formulas.value import OTHER_TEXT, Value, common_shape, take
 
 Key = Value | slice | EllipsisType | None
-OTHER_TEXT = object()  # the last option of an evaluator's text, which may be anything
 
 
 def index(source: Value, keys: list[Key]) -> Value:

@@ -8,7 +8,7 @@ import numpy as np
 
 from islands.arrays import Floats, Ints
 from islands.formulas.elementary import Span, exp, log, pow_into, sine_into
-from islands.formulas.intrinsics import fma, pointer
+from islands.formulas.intrinsics import fma, pointer, transpose_tile
 from islands.formulas.ops import Op
 from islands.kernel import inlined, kernel
 
@@ -178,7 +178,12 @@ def _load(out: Span, values: Span, size: int, width: int, used: int, lanes: int)
         for cell in range(size):
             out[cell] = values[cell]
         return
-    for lane in range(lanes):
+    tiled = used // VECTOR * VECTOR if size >= VECTOR else 0
+    for lane in range(0, tiled, VECTOR):
+        for start in range(0, size, VECTOR):
+            cell = min(start, size - VECTOR)
+            transpose_tile(pointer(out, cell * lanes + lane), lanes, pointer(values, lane * width + cell), width)
+    for lane in range(tiled, lanes):
         row = pointer(values, min(lane, used - 1) * width)
         for cell in range(size):
             out[cell * lanes + lane] = row[cell]

@@ -54,6 +54,28 @@ def pointer(typing: Any, source: Any, offset: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         is_array = isinstance(source, types.Array)
-        return builder.gep(context.make_array(source)(context, builder, args[0]).data if is_array else args[0], args[1:])
+        return builder.gep(
+            context.make_array(source)(context, builder, args[0]).data if is_array else args[0], args[1:]
+        )
 
     return types.CPointer(source.dtype)(source, types.int64), generate
+
+
+@intrinsic
+def transpose_tile(typing: Any, out: Any, out_stride: Any, source: Any, source_stride: Any) -> Any:
+    """Transposes 8 by 8 values in registers, by three rounds of interleaving."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def line(start: Any, stride: Any, number: int) -> Any:
+            address = builder.gep(start, [builder.mul(stride, stride.type(number))])
+            return builder.bitcast(address, ir.VectorType(ir.DoubleType(), 8).as_pointer())
+
+        rows = [builder.load(line(args[2], args[3], number), align=8) for number in range(8)]
+        halves = [ir.VectorType(ir.IntType(32), 8)([h + n // 2 + n % 2 * 8 for n in range(8)]) for h in (0, 4)]
+        for _ in range(3):
+            rows = [builder.shuffle_vector(rows[n], rows[n + 4], half) for n in range(4) for half in halves]
+        for number, row in enumerate(rows):
+            builder.store(row, line(args[0], args[1], number), align=8)
+        return context.get_dummy_value()
+
+    return types.none(out, types.int64, source, types.int64), generate

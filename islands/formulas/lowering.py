@@ -10,10 +10,10 @@ import numpy as np
 
 from islands.errors import JobError, unknown
 from islands.formulas.functions import FUNCTIONS, TAKE_LISTS, matmul, transpose
-from islands.formulas.indexing import OTHER_TEXT, Key, index
+from islands.formulas.indexing import Key, index
 from islands.formulas.ops import Op
 from islands.formulas.tape import FormulaError, Tape
-from islands.formulas.value import Value, apply, join, merge, negate, power, select, truth
+from islands.formulas.value import OTHER_TEXT, Value, apply, join, merge, negate, power, select, truth
 
 
 def _logical(op: Op, a: Value, b: Value) -> Value:

@@ -14,7 +14,7 @@ _OFFSET_MASK = (1 << OFFSET_BITS) - 1
 _COPIES = (Op.GATHER, Op.JOIN)
 _CACHED_VALUES = 5_000  # about what a first-level cache holds
 _MOST_VALUES = 100_000
-_LONG_LOOP = 48
+_LONG_LOOP = 96
 
 
 class Program:
@@ -107,4 +107,5 @@ def _lanes(loop: list[Step], cells: int) -> int:
     """How many candidates to run side by side. Long arrays fill a loop alone, and then need no transposing."""
     if sum(step.size for step in loop) >= _LONG_LOOP * len(loop) or cells * VECTOR > _MOST_VALUES:
         return 1
-    return min(max(_CACHED_VALUES // cells // 32 * 32, 32), 256)
+    least = 32 if any(step.op == Op.MATMUL for step in loop) else VECTOR  # its inner loop is over the lanes
+    return min(max(_CACHED_VALUES // cells // VECTOR * VECTOR, least), 256)

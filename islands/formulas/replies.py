@@ -86,7 +86,7 @@ class Replies:
                 slots.append(Slot(name, array.shape, False))
                 outputs.append(array.astype(np.float64).ravel())
             elif all(isinstance(text, str) for text in np.asarray(cell, object).flat):
-                fresh = (self._codes.get(t, others.setdefault(t, len(self._codes) + len(others))) for t in array.flat)
+                fresh = (self._codes.get(t, others.setdefault(t, -1 - len(others))) for t in array.flat)
                 slots.append(Slot(name, array.shape, True))
                 outputs.append(np.fromiter(fresh, np.float64))
         return tuple(slots), outputs
@@ -94,7 +94,9 @@ class Replies:
     def _combine(self, genes: Floats, parts: list[tuple[Any, Scored]]) -> Scored:
         """Where constraints on arrays differ in length, the shorter rows are filled with columns that are met."""
         count, width = len(genes), max((part.excess.shape[1] for _, part in parts), default=0)
-        scored = Scored(genes, np.full((count, self._objectives), np.inf), np.full(count, np.inf), np.zeros((count, width)))
+        scored = Scored(
+            genes, np.full((count, self._objectives), np.inf), np.full(count, np.inf), np.zeros((count, width))
+        )
         for rows, part in parts:
             scored.put(rows, Scored(genes[rows], part.objectives, part.violation, part.excess))
             scored.excess[rows, : part.excess.shape[1]] = part.excess

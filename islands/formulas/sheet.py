@@ -14,13 +14,13 @@ from islands.errors import JobError, unknown
 from islands.formulas.constraints import excesses
 from islands.formulas.definitions import read_definitions
 from islands.formulas.functions import FUNCTIONS, isfinite
-from islands.formulas.indexing import OTHER_TEXT, describe
+from islands.formulas.indexing import describe
 from islands.formulas.lowering import Lowering, fault
 from islands.formulas.ops import Op
 from islands.formulas.program import Program
 from islands.formulas.syntax import Formula, children, parse
 from islands.formulas.tape import FormulaError, Tape
-from islands.formulas.value import Value, join, select
+from islands.formulas.value import OTHER_TEXT, Value, join, select
 from islands.space import Space
 from islands.space.discrete import Choice
 from islands.spec.job import Job
@@ -61,8 +61,8 @@ class Sheet:
         reads_variables = any(name in self.variables for formula in everything for name in formula.names)
         self.width = space.value_width if space and reads_variables else 0
         options = [o for v in self.variables.values() if isinstance(v, Choice) and not v.numeric for o in v.options]
-        # Longer than any other list of options, so that `merge` never renumbers an output.
-        self.vocabulary = (*dict.fromkeys([*(t for formula in everything for t in formula.texts), *options]), OTHER_TEXT)
+        quoted = [text for formula in everything for text in formula.texts]
+        self.vocabulary = tuple(dict.fromkeys([OTHER_TEXT, None, *quoted, *options]))
         self._checked = _Scope(self, ())
         self._check()
 
@@ -133,7 +133,9 @@ class _Scope:
         self.names: dict[str, tuple[Value, list[int]] | JobError] = {}
         for name, shape, text in slots:
             cells = self.inputs[column : column + math.prod(shape)].reshape(shape)
-            value = Value(self.tape, cells if cells.size else np.empty(shape), "bit", sheet.vocabulary if text else None)
+            value = Value(
+                self.tape, cells if cells.size else np.empty(shape), "bit", sheet.vocabulary if text else None
+            )
             self.names[name] = value, []
             column += cells.size
         for name, formula in sheet.defined.items():  # in order, so that a long chain of them needs no recursion
@@ -223,4 +225,4 @@ class _Scope:
 def _show(number: float, kind: str, options: tuple[Any, ...] | None) -> Any:
     if options is None:
         return bool(number) if kind == "truth" else number
-    return options[int(number)] if number < len(options) and options[int(number)] is not OTHER_TEXT else None
+    return options[int(number)] if number >= 0 else None

@@ -16,6 +16,7 @@ from islands.formulas.ops import Op, fold
 from islands.formulas.tape import FormulaError, Tape
 
 Kind = Literal["number", "bit", "truth"]  # comparisons give truths, which index as masks; both others index by position
+OTHER_TEXT = object()  # marks the options of an evaluator's text, which has negative positions for what they lack
 _LARGEST_UNROLLED_POWER = 16
 
 
@@ -143,10 +144,14 @@ def merge(values: Sequence[Value]) -> list[Value]:
         kind = kinds.pop() if len(kinds) == 1 else "number" if "number" in kinds else "bit"
         return [value.as_kind(kind) for value in values]
     texts = [_as_text(value) for value in values]
-    lists = sorted(dict.fromkeys(text.options or () for text in texts), key=len, reverse=True)
+    lists = sorted(
+        dict.fromkeys(text.options or () for text in texts), key=lambda part: (OTHER_TEXT not in part, -len(part))
+    )
     values[0].tape.require_room(20 * sum(map(len, lists)))  # options are Python objects, and so more work
     positions = {option: place for place, option in enumerate(dict.fromkeys(o for part in lists for o in part))}
     options, merged = tuple(positions), []
+    if OTHER_TEXT in options and options != lists[0]:
+        raise FormulaError("an output that is text cannot be compared or mixed with a number")
     for text in texts:
         if text.options != lists[0]:
             table = np.array([positions[option] for option in text.options or ()], np.float64)
