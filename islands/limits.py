@@ -33,3 +33,5 @@ FORMULA_STEPS = 100_000
 MATRIX_CITIES = 5_000  # of a tour file that lists its distances, or fixes edges
 ASYMMETRIC_CITIES = 2_500
 TOUR_NUMBER = 1e15  # the size of a coordinate or a distance
+REGRESSION_FORMULA_SIZE = 200  # numbers, names, operators and functions
+REGRESSION_VALUE = 1e100  # sums of squares must not overflow
