@@ -32,7 +32,7 @@ class EsSettings(Settings):
     )
     survivors: Literal["comma", "plus"] = Field("comma", description="With plus, parents compete with their children.")
     recombination: Literal["intermediate", "discrete", "none"] = Field(
-        "discrete", description="Each gene starts from the parents' mean, from any parent's, or from one parent's."
+        "intermediate", description="Each gene starts from the parents' mean, from any parent's, or from one parent's."
     )
     steps: Literal["each", "one"] = Field("each", description="A step size for each gene, or one for all.")
     sigma: Number = Field(0.2, gt=0, le=1, description="The first step size, as a share of each gene's range.")
@@ -48,8 +48,8 @@ class Es(LabelledGa):
             raise JobError("algorithm.name", 'es needs a fitness, and reals or ints without an encoding; use "ga"')
         super().__init__(parse(GaSettings, {"survivors": _SURVIVORS[settings.survivors]}), context)
         self.settings = settings
-        settings.mu = settings.mu or max(round(self.size / 4), 1)
-        if settings.mu > self.size:
+        self._mu = settings.mu or max(round(self.size / 4), 1)
+        if self._mu > self.size:
             raise JobError("algorithm.mu", f"must be at most lambda, which is islands.size: {self.size}")
         self._select = self._best_mu
 
@@ -84,7 +84,7 @@ class Es(LabelledGa):
         return residents.genes[residents.ranking()[0], self.space.width :]
 
     def _best_mu(self, population: Population, count: int, memory: list[float], rng: Rng) -> Ints:
-        return _draw_from(population.ranking()[: self.settings.mu], count, rng)
+        return _draw_from(population.ranking()[: self._mu], count, rng)
 
     def _breed(self, population: Population, parents: Ints, rng: Rng, progress: float) -> Floats:
         width, numbers, recombination = self.space.width, self._numbers, self.settings.recombination
@@ -93,7 +93,7 @@ class Es(LabelledGa):
             others = self.variation.breed(children[:, :width].copy(), np.arange(len(parents)), rng)
             children[:, numbers:width] = others[:, numbers:]
         if recombination != "none":
-            best = population.genes[population.ranking()[: self.settings.mu]]
+            best = population.genes[population.ranking()[: self._mu]]
             children[:, width:] = best[:, width:].mean(axis=0)
             if recombination == "intermediate":
                 children[:, :numbers] = best[:, :numbers].mean(axis=0)

@@ -1,13 +1,15 @@
 """The genetic algorithm: select parents, cross and mutate them, and choose the survivors."""
 
 from dataclasses import dataclass
-from math import isqrt
+from functools import cached_property
+from math import ceil, isqrt
 from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from islands import limits
 from islands.algorithms.base import Algorithm, Context, Layout, Settings
 from islands.arrays import Floats, Ints, Rng
 from islands.errors import JobError
@@ -73,16 +75,30 @@ class Ga(Algorithm[GaState]):
 
     @classmethod
     def vary(cls, settings: Any, problem: Problem) -> Variation:
-        return Variation(problem.space, settings.crossover, settings.mutation)
+        space = problem.space
+        # Children must spread widely in few dimensions, or the population collapses before it reaches the optimum.
+        # In many, wide moves in hundreds of genes at once are nearly all worse than their parents.
+        reals = sum(len(variable.low) for variable in space.variables.values() if variable.kind == "real")
+        preferred = {"crossover": {"name": "sbx", "rate": 1.0, "eta": min(max(reals / 25, 0.5), 20.0)}}
+        if space.kinds == {"real"} and not problem.has_evaluator:
+            # Over thousands of generations the fine work is crossover's, and a mutation spoils the child that it hits.
+            preferred["mutation"] = {"name": "polynomial", "rate": 0.3 / reals}
+        return Variation(space, settings.crossover, settings.mutation, preferred)
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
-        if problem.has_evaluator and (parallelism or 1) > 1:
-            # Small islands, each waiting only for its own slowest call, with about four calls in hand for each worker.
-            return Layout(count=max(-(-(parallelism or 1) // 2), 2), size=8, interval=5, migrants=1)
+        workers = parallelism or 1
+        if problem.has_evaluator and workers > 1:
+            # Each small island waits only for its own slowest call, and there are four calls in hand for each worker.
+            count = min(max(ceil(workers / 2), 2), limits.ISLANDS)
+            return Layout(count, size=max(ceil(4 * workers / count), 8), interval=5, migrants=1)
         size = min(max(isqrt(horizon) // 4 * 2, 16), 256)
-        count = min(max(horizon // (size * _GENERATIONS), 1), 8)
-        return Layout(count, size, interval=5 if problem.has_evaluator else 100, migrants=max(size // 64, 1))
+        generations = horizon // size
+        # A second island is worth its share of the budget only once the first has had time to converge.
+        count = max(min(generations // max(2_000, 20 * problem.space.width), 8), min(generations // 100, workers), 1)
+        # Cheap generations take microseconds, and workers that swap migrants often spend their time waiting.
+        interval = 5 if problem.has_evaluator else min(max(generations // 10, 5), 200)
+        return Layout(count, size, interval, migrants=max(size // 64, 1))
 
     def start(self, initial: Floats, rng: Rng) -> GaState:
         return GaState(unscored(first_population(self.space, initial, self.size, rng)), 0, [])
@@ -118,10 +134,11 @@ class Ga(Algorithm[GaState]):
         return {"schemata": self._schemata.measure(self.population(state), state.memory)}
 
     def _breed(self, population: Population, parents: Ints, rng: Rng, progress: float) -> Floats:
-        return self.variation.breed(population.genes, parents, rng, progress)
+        return self.variation.breed(population.genes, parents, rng, progress, self._nursery)
 
-
-_GENERATIONS = 2_000  # that an island should get before the budget is shared with another
+    @cached_property
+    def _nursery(self) -> Floats:
+        return np.empty((self._parents, self.space.width))
 
 
 def require_one_objective(problem: Problem) -> None:

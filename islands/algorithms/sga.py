@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field, field_validator
 
-from islands.algorithms.base import Context, Settings
+from islands.algorithms.base import Algorithm, Context, Settings
 from islands.algorithms.ga import Ga, GaSettings, SelectionField, SurvivorsField
 from islands.algorithms.labelled import LabelledGa
 from islands.arrays import Floats, Ints, Rng
@@ -43,6 +43,7 @@ class Sga(Ga):
     Settings: ClassVar[type[Settings]] = SgaSettings
 
     def __new__(cls, settings: Any, context: Context) -> "Sga":
+        # Only reordering needs labels, and `choose` does not see the settings.
         return super().__new__(ReorderingSga if settings.reorder else cls)
 
     @classmethod
@@ -55,9 +56,15 @@ class Sga(Ga):
                 variable.encoding = variable.encoding or "binary"
 
     @classmethod
+    def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
+        if problem.match:
+            raise JobError("algorithm.name", 'sga needs a fitness, and matches give none; use "ga"')
+        return cls
+
+    @classmethod
     def vary(cls, settings: Any, problem: Problem) -> Variation:
         flip = {"name": "bit_flip", "rate": _FLIPS / problem.space.width}
-        preferred = {"crossover": "one_point", "mutation": flip}
+        preferred = {"crossover": {"name": "one_point"}, "mutation": flip}
         return Variation(problem.space, settings.crossover, settings.mutation, preferred)
 
 

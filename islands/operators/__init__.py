@@ -2,6 +2,7 @@
 
 import islands.operators.crossover.permutations
 import islands.operators.crossover.reals
+import islands.operators.crossover.sbx
 import islands.operators.crossover.strings
 import islands.operators.machines
 import islands.operators.mutation.permutations

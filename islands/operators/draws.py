@@ -7,7 +7,7 @@ polynomials vectorise instead. They are good to about 1e-7, which is ample for s
 import numpy as np
 
 from islands.arrays import Ints, Rng
-from islands.kernel import inlined, kernel
+from islands.kernel import inlined, kernel, lean
 from islands.rng import GOLDEN, below, mix
 
 _LN2 = 0.6931471805599453
@@ -53,7 +53,7 @@ def quick_exp(x: float) -> float:
     return np.int64(np.float64(near).view(np.int64) + (shifted.view(np.int64) << 52)).view(np.float64)
 
 
-@inlined
+@lean
 def two_places(rng: Rng, count: int) -> tuple[int, int]:
     """Two different numbers below `count`, which is at least 2, the lesser first."""
     one, other = below(rng, count), below(rng, count - 1)

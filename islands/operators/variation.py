@@ -26,7 +26,8 @@ _STRUCTURE_GENES = 8  # what a permutation, tree or machine counts for when muta
 class Variation:
     """Breeds children. `crossover` and `mutation` take whatever a job may give, or the parsed settings.
 
-    `preferred` maps a role to an operator that stands in for the default of the kinds that it fits.
+    `preferred` maps a role to the table of an operator. It stands in for the default of the kinds that it fits, and
+    if the job names the same operator, for that one's default parameters.
     """
 
     def __init__(
@@ -39,15 +40,16 @@ class Variation:
         self.mutate: Mutate = _bind_mutations(space, self.mutations)
         self._width = space.width
 
-    def breed(self, genes: Floats, parents: Ints, rng: Rng, progress: float = 0.0) -> Floats:
-        """A new matrix with one child for each entry of `parents`: rows of `genes`, of which neighbours mate.
+    def breed(self, genes: Floats, parents: Ints, rng: Rng, progress: float = 0.0, out: Floats | None = None) -> Floats:
+        """One child for each entry of `parents`: rows of `genes`, of which neighbours mate.
 
-        `progress`, from 0 to 1, is the share of the horizon spent, for operators with a schedule.
+        `progress`, from 0 to 1, is the share of the horizon spent, for operators with a schedule. The matrix is new
+        unless the count is even and `out` is given, which spares large ones their page faults.
         """
         count = len(parents)
         if count % 2:
             return self.breed(genes, np.append(parents, parents[0]), rng, progress)[:count]
-        children = np.empty((count, self._width))
+        children = np.empty((count, self._width)) if out is None else out
         self.cross(genes, parents, children, rng, progress)
         self.mutate(children, rng)
         return children
@@ -75,6 +77,8 @@ def _assign(role: str, given: Any, preferred: Any, space: Space) -> dict[Kind, A
         operator = next((operator for operator in named if _fits(operator, kind)), None) or default(role, kind)
         if operator is not None:
             parameters = operator.model_dump(exclude_unset=True, exclude={"kinds"})
+            if preferred and preferred["name"] == operator.name:
+                parameters = preferred | parameters
             assigned[kind] = fitting(role, kind)[operator.name](**parameters)
             assigned[kind].settle(kind, (1 if kind in STRING_KINDS else _STRUCTURE_GENES) / total)
     return assigned

@@ -1,20 +1,20 @@
 """What the kernels of crossovers share."""
 
 from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined
+from islands.kernel import lean
 from islands.rng import uniform
 
 
-@inlined
+@lean
 def copy_row(source: Floats, row: int, target: Floats, place: int) -> None:
     for column in range(source.shape[1]):
         target[place, column] = source[row, column]
 
 
-@inlined
+@lean
 def cloned(genes: Floats, parents: Ints, children: Floats, row: int, rate: float, rng: Rng) -> bool:
     """With chance 1 - rate, copies the pair of parents at `row` to their children, and says so."""
-    if uniform(rng) < rate:
+    if rate == 1.0 or uniform(rng) < rate:
         return False
     copy_row(genes, parents[row], children, row)
     copy_row(genes, parents[row + 1], children, row + 1)

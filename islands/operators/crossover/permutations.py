@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
+from islands.kernel import inlined, kernel, lean
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import two_places
 from islands.operators.registry import register
@@ -19,7 +19,7 @@ def _index(item: float) -> np.uint32:
     return np.uint32(np.int32(item))
 
 
-@kernel
+@lean
 def order_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, scratch: Ints) -> None:
     """`scratch` has two rows, each one longer than the parents."""
     length = len(own)
@@ -40,9 +40,8 @@ def order_child(own: Floats, other: Floats, child: Floats, start: int, stop: int
         child[place] = scratch[1, np.uint64(length - stop + place)]
 
 
-@kernel
-def _order(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
-    scratch = np.empty((2, genes.shape[1] + 1), np.int64)
+@lean
+def _order(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float, scratch: Ints) -> None:
     for row in range(0, len(parents), 2):
         if not cloned(genes, parents, children, row, rate, rng):
             start, stop = two_places(rng, genes.shape[1] + 1)
@@ -58,11 +57,11 @@ class Order(Crossover):
     name: Literal["order"] = "order"
 
     def bind(self, strand: Strand) -> Cross:
-        rate = self.rate
-        return lambda genes, parents, children, rng, _: _order(genes, parents, children, rng, rate)
+        rate, scratch = self.rate, np.empty((2, len(strand.low) + 1), np.int64)
+        return lambda genes, parents, children, rng, _: _order(genes, parents, children, rng, rate, scratch)
 
 
-@kernel
+@lean
 def pmx_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, places: Ints) -> None:
     """Starts from `other` and swaps each item of the segment into place, which follows the mapping without chains."""
     for place in range(len(own)):
@@ -75,9 +74,8 @@ def pmx_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, 
         child[place] = own[place]
 
 
-@kernel
-def _pmx(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
-    places = np.empty(genes.shape[1], np.int64)
+@lean
+def _pmx(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float, places: Ints) -> None:
     for row in range(0, len(parents), 2):
         if not cloned(genes, parents, children, row, rate, rng):
             start, stop = two_places(rng, genes.shape[1] + 1)
@@ -94,8 +92,8 @@ class Pmx(Crossover):
     name: Literal["pmx"] = "pmx"
 
     def bind(self, strand: Strand) -> Cross:
-        rate = self.rate
-        return lambda genes, parents, children, rng, _: _pmx(genes, parents, children, rng, rate)
+        rate, places = self.rate, np.empty(len(strand.low), np.int64)
+        return lambda genes, parents, children, rng, _: _pmx(genes, parents, children, rng, rate, places)
 
 
 @kernel
@@ -163,7 +161,7 @@ def _edge_child(neighbours: Ints, child: Floats, rng: Rng) -> None:
         item = chosen if chosen >= 0 else unused[below(rng, left)]
 
 
-@inlined
+@lean
 def _first_mention(neighbours: Ints, item: int, slot: int) -> bool:
     first = True
     for earlier in range(slot):

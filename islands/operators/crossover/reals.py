@@ -7,63 +7,15 @@ from pydantic import Field, model_validator
 
 from islands.arrays import Floats, Ints, Rng
 from islands.errors import JobError
-from islands.kernel import inlined, kernel
+from islands.kernel import kernel
 from islands.operators.crossover.pairs import cloned, copy_row
-from islands.operators.draws import log_uniform, nth, quick_exp, reserve
+from islands.operators.draws import log_uniform
 from islands.operators.registry import register
 from islands.operators.roles import Cross, Crossover, Strand
-from islands.rng import below, uniform
+from islands.rng import below, draw, uniform
 from islands.spec.base import Number, Whole
 
-_BATCH = 1024  # weights drawn at a time: enough to vectorise over short rows, few enough to stay in the cache
 _ONE_GENE, _TAIL, _ALL = range(3)
-
-
-@inlined
-def _sbx_weight(bits: np.uint64, power: float) -> float:
-    """How far each child's gene lies from its own parent's towards the other's. Three bits choose whether the gene is
-    crossed, whether the children lie inside or outside their parents, and which child takes which side."""
-    spread = quick_exp(log_uniform(bits) * (power if bits & np.uint64(1) else -power))
-    weight = 0.5 + spread * (0.5 if bits & np.uint64(2) else -0.5)
-    return weight if bits & np.uint64(4) else 0.0
-
-
-@kernel
-def _sbx(genes: Floats, parents: Ints, children: Floats, rng: Rng, bounds: Floats, rate: float, eta: float) -> None:
-    length = genes.shape[1]
-    power = 1.0 / (eta + 1.0)
-    weights = np.empty(max(min(_BATCH, len(parents) // 2 * length), length))
-    used = len(weights)
-    for row in range(0, len(parents), 2):
-        if cloned(genes, parents, children, row, rate, rng):
-            continue
-        if used + length > len(weights):
-            used = max(len(weights) - (len(parents) - row) // 2 * length, 0)
-            first = reserve(rng, len(weights))
-            for place in range(np.uint64(used), np.uint64(len(weights))):
-                weights[place] = _sbx_weight(nth(first, place), power)
-        mother, father = parents[row], parents[row + 1]
-        for column in range(length):
-            x, y = genes[mother, column], genes[father, column]
-            low, high = bounds[0, column], bounds[1, column]
-            move = weights[np.uint64(used + column)] * (y - x)
-            children[row, column] = min(max(x + move, low), high)
-            children[row + 1, column] = min(max(y - move, low), high)
-        used += length
-
-
-@register("real", default_for=("real",))
-class Sbx(Crossover):
-    """Simulated binary crossover. Each gene is crossed with chance 1/2: the children then lie evenly about their
-    parents' mean, b times as far apart as the parents, where b has the density (eta + 1) b^eta / 2 below 1 and
-    (eta + 1) / b^(eta + 2) / 2 above. Either child may take either side."""
-
-    name: Literal["sbx"] = "sbx"
-    eta: Number = Field(1.0, ge=0, le=1e6, description="The greater, the closer children stay to their parents.")
-
-    def bind(self, strand: Strand) -> Cross:
-        bounds, rate, eta = strand.bounds, self.rate, self.eta
-        return lambda genes, parents, children, rng, _: _sbx(genes, parents, children, rng, bounds, rate, eta)
 
 
 @kernel
@@ -145,7 +97,7 @@ def _simplex(
         for row in range(pair, pair + 2):
             total = 0.0
             for corner in range(corners):  # normalised exponential weights are uniform over a simplex
-                weights[corner] = 1e-300 - log_uniform(nth(reserve(rng, 1), 0))
+                weights[corner] = 1e-300 - log_uniform(draw(rng))
                 total += weights[corner]
             origin = parents[pair]
             copy_row(genes, origin, children, row)

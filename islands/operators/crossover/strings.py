@@ -7,7 +7,7 @@ from pydantic import Field
 
 from islands import limits
 from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
+from islands.kernel import lean, kernel
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
@@ -17,7 +17,7 @@ from islands.space.layout import STRING_KINDS
 from islands.spec.base import Number, Whole
 
 
-@inlined
+@lean
 def splice(genes: Floats, parents: Ints, children: Floats, row: int, cuts: Ints) -> None:
     """Crosses the pair at `row`. The cuts are in rising order, and end with the length of the string."""
     start = np.uint64(0)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
+from islands.kernel import lean, kernel
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
 from islands.operators.roles import Select, Selection
@@ -18,9 +18,8 @@ from islands.spec.base import Number, Whole
 LARGEST_TOURNAMENT = 1_000
 
 
-@inlined
+@lean
 def beats(objectives: Floats, violation: Floats, one: int, other: int) -> bool:
-    """Written without branches, since the outcome cannot be predicted."""
     level = violation[one] == violation[other]
     return (violation[one] < violation[other]) | (level & (objectives[one, 0] < objectives[other, 0]))
 
@@ -28,16 +27,19 @@ def beats(objectives: Floats, violation: Floats, one: int, other: int) -> bool:
 @kernel
 def _tournament(objectives: Floats, violation: Floats, count: int, rng: Rng, size: int) -> Ints:
     rows, half = np.uint64(len(violation)), np.uint64(32)
-    winners = np.empty(count, np.int64)
-    first = reserve(rng, count)
-    for n in range(count):
-        winners[n] = (nth(first, n) >> half) * rows >> half
-    for _ in range(size - 1):
-        first = reserve(rng, count)
+    entrants = np.empty((2, count), np.int64)  # the winners so far, above their rivals
+    for entry in range(size):
+        first, side = reserve(rng, count), min(entry, 1)
         for n in range(count):
-            holder, rival = np.uint64(winners[n]), (nth(first, n) >> half) * rows >> half
-            winners[n] = holder + (rival - holder) * np.uint64(beats(objectives, violation, rival, holder))
-    return winners
+            entrants[side, n] = (nth(first, n) >> half) * rows >> half
+        for n in range(count if entry else 0):
+            holder, rival = np.uint64(entrants[0, n]), np.uint64(entrants[1, n])
+            lead = violation[rival] - violation[holder]
+            if lead == 0.0:
+                lead = objectives[rival, 0] - objectives[holder, 0]
+            # The sign bit picks the winner: a comparison would be compiled to a branch that is wrong half the time.
+            entrants[0, n] = entrants[np.float64(lead).view(np.uint64) >> np.uint64(63), n]
+    return entrants[0]
 
 
 @register()

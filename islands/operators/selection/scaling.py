@@ -52,7 +52,7 @@ def _above(fitness: Floats, baseline: float) -> Floats:
         best = max(best, value)
     weights = np.empty(len(fitness))
     for row in range(len(fitness)):
-        weights[row] = max(fitness[row] - baseline, 0.0) if best > baseline else float(fitness[row] == best)
+        weights[row] = max(fitness[row] - baseline, 0.0) if best > baseline else np.float64(fitness[row] == best)
     return weights
 
 
