@@ -7,12 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from service import settings
-from service.cli.terminal import Exit, fail, print_json
+from service.cli.terminal import Data, Exit, Json, fail, print_json
 
 Workers = Annotated[
     int | None, Option(min=0, metavar="N", help="Workers on this machine.", show_default="the usable cores")
 ]
-Data = Annotated[Path | None, Option(metavar="DIR", help="The data folder of the controller, which holds its token.")]
 
 
 def serve(
@@ -68,7 +67,7 @@ def worker(
     join(url, found, workers, gpus)
 
 
-def token(data: Data = None, json: Annotated[bool, Option("--json", help="Print JSON alone.")] = False) -> None:
+def token(data: Data = None, json: Json = False) -> None:
     """Print the token. Whoever holds it can run code on the workers.
 
     Example: export ISLANDS_TOKEN=$(islands token)

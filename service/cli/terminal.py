@@ -2,11 +2,17 @@
 
 import json
 from enum import IntEnum
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from islands.display import printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+Data = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The controller's data folder, in which to find its token.")
+]
 
 
 class Exit(IntEnum):
@@ -15,6 +21,11 @@ class Exit(IntEnum):
     UNREACHABLE = 3
     CANCELLED = 4
     INTERRUPTED = 130
+
+    @classmethod
+    def of(cls, state: str) -> "Exit":
+        """For a job that did not succeed."""
+        return cls.FAILED if state == "failed" else cls.CANCELLED
 
 
 def print_json(data: Any) -> None:

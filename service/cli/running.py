@@ -1,0 +1,156 @@
+"""The commands that start, stop and remove jobs."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from islands.client import ENDED, JobHandle
+from islands.jobfile import load_job
+from islands.plots import check_plot
+from service.cli import views
+from service.cli.connect import Id, OwnRun, Url, connect, open_job, url_option
+from service.cli.terminal import Data, Exit, Json, note, print_json
+
+JobFile = Annotated[Path, Argument(metavar="JOB", help="A .toml or .json job file.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Replaces the job's seed.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw the result, as .png or .svg.")]
+OwnWorkers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Workers, when there is no URL.", show_default="the usable cores")
+]
+
+_STARTING_SECONDS = 5  # a controller that was started a moment ago gets this long to open its port
+
+
+def run(
+    job: JobFile,
+    url: Url = None,
+    json: Json = False,
+    seed: Seed = None,
+    plot: Plot = None,
+    workers: OwnWorkers = None,
+    data: Data = None,
+) -> None:
+    """Run a job and print its answer. With no URL, a service is started just for it.
+
+    Example: islands run wing.toml --plot wing.png
+    """
+    load_job(job)  # a slip of syntax need not wait for a service
+    if plot:
+        check_plot(plot)
+    if url:
+        with connect(url, data, _STARTING_SECONDS) as client:
+            _follow(client.submit(job, **_given(seed=seed)), url, json, plot)
+        return
+    own = OwnRun.create()
+    with own.serve(workers) as client:
+        handle = client.submit(job, **_given(seed=seed))
+        own.keep(handle.id)
+        _follow(handle, url, json, plot, own)
+
+
+def submit(job: JobFile, url: Url = None, json: Json = False, seed: Seed = None, data: Data = None) -> None:
+    """Hand a job to the controller, and print its id.
+
+    Example: ID=$(islands submit wing.toml)
+    """
+    with connect(url, data, _STARTING_SECONDS) as client:
+        handle = client.submit(job, **_given(seed=seed))
+        if json:
+            print_json(handle.status())
+        else:
+            print(handle.id)
+            note(f"Follow it with: islands result {handle.id} --wait{url_option(url)}")
+
+
+def resume(
+    id: Id,
+    evaluations: Annotated[int | None, Option(metavar="N", help="Stop at this many evaluations in all.")] = None,
+    generations: Annotated[int | None, Option(metavar="N", help="Stop at this many generations in all.")] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="Stop at this much running time in all.")] = None,
+    target: Annotated[float | None, Option(metavar="X", help="Stop at this value of the objective.")] = None,
+    stagnation: Annotated[int | None, Option(metavar="N", help="Stop after N generations without gain.")] = None,
+    wait: Annotated[bool, Option("--wait", help="Follow the job to its end, as `run` does.")] = False,
+    url: Url = None,
+    json: Json = False,
+    plot: Plot = None,
+    workers: OwnWorkers = None,
+    data: Data = None,
+) -> None:
+    """Continue an ended or interrupted job. Any stop given here replaces the whole of its old one.
+
+    Example: islands resume ID --evaluations 20000 --wait
+    """
+    stop = _given(
+        evaluations=evaluations, generations=generations, seconds=seconds, target=target, stagnation=stagnation
+    )
+    if plot:
+        check_plot(plot)
+    own = OwnRun.find(id)
+    with own.serve(workers) if own else connect(url, data) as client:
+        handle = client.job(id)
+        # A run that was killed outright goes on by itself as soon as its service is back.
+        if own and handle.status()["state"] not in ENDED:
+            handle.cancel()
+        handle.resume(stop or None)
+        if own or wait or plot:
+            _follow(handle, url, json, plot, own)
+        else:
+            (print_json if json else views.show_status)(handle.status())
+
+
+def cancel(id: Id, url: Url = None, json: Json = False, data: Data = None) -> None:
+    """Stop a job. It keeps its result, and can be resumed.
+
+    Example: islands cancel ID
+    """
+    with open_job(id, url, data) as handle:
+        (print_json if json else views.show_status)(handle.cancel())
+
+
+def delete(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="The jobs.")],
+    url: Url = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Remove ended jobs and their data, for good.
+
+    Example: islands delete ID
+    """
+    for id in ids:
+        with open_job(id, url, data) as handle:
+            if own := OwnRun.find(id):
+                own.release()
+            else:
+                handle.delete()
+        note(f"Deleted {id}.")
+    if json:
+        print_json({"deleted": ids})
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _follow(job: JobHandle, url: str | None, json: bool, plot: Path | None, own: OwnRun | None = None) -> None:
+    interrupted = False
+    try:
+        result = job.wait(progress=True)
+    except KeyboardInterrupt:
+        interrupted = True
+        if job.status()["state"] not in ENDED:
+            job.cancel()
+        result = job.result()
+    (print_json if json else views.show_result)(result)
+    if result["state"] == "cancelled":
+        note(f"\nStopped, with nothing lost. Go on with: islands resume {job.id} --wait{url_option(url)}")
+    elif own:
+        own.release()
+    if json and result["error"]:
+        note(result["error"])
+    if plot and result["best"]:
+        job.plot(plot)
+        note(f"Drew {plot}.")
+    if result["state"] != "succeeded":
+        raise SystemExit(Exit.INTERRUPTED if interrupted else Exit.of(result["state"]))
