@@ -59,3 +59,19 @@ class Scored(Population):
     """
 
     excess: Floats  # (n, number of scalar constraints)
+
+    def part(self, rows: slice) -> "Scored":
+        """A view of these rows."""
+        return Scored(self.genes[rows], self.objectives[rows], self.violation[rows], self.excess[rows])
+
+
+def join_scored(parts: Sequence[Scored], least_columns: int = 0) -> Scored:
+    """Parts in which every call failed may lack the constraints' columns."""
+    whole = Population.join(parts)
+    excess = np.zeros((len(whole), max(least_columns, *(part.excess.shape[1] for part in parts))))
+    row = 0
+    for part in parts:
+        excess[row : row + len(part), : part.excess.shape[1]] = part.excess
+        row += len(part)
+    excess[whole.violation == np.inf] = np.inf
+    return Scored(whole.genes, whole.objectives, whole.violation, excess)
