@@ -1,5 +1,7 @@
 """The `islands` command."""
 
+from collections.abc import Callable
+
 import typer
 
 from islands.errors import JobError, ServiceError, Unreachable
@@ -12,17 +14,22 @@ _HELP = """Evolutionary search, on this machine or on a cluster.
 Example: islands run job.toml
 """
 _EPILOG = "ISLANDS_URL and ISLANDS_TOKEN give the controller's address and token."
-_COMMANDS = {
-    "Run jobs": [running.run, running.submit, running.cancel, running.resume, running.delete],
-    "Look at jobs": [
-        reading.status,
-        reading.result,
-        reading.list_jobs,
-        reading.plot,
-        compare.compare,
-        reading.dashboard,
-    ],
-    "Run the service": [servers.serve, servers.worker, reading.workers, servers.token],
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "run": running.run,
+    "submit": running.submit,
+    "status": reading.status,
+    "result": reading.result,
+    "list": reading.list_jobs,
+    "plot": reading.plot,
+    "compare": compare.compare,
+    "cancel": running.cancel,
+    "resume": running.resume,
+    "delete": running.delete,
+    "serve": servers.serve,
+    "worker": servers.worker,
+    "workers": reading.workers,
+    "dashboard": reading.dashboard,
+    "token": servers.token,
 }
 
 app = typer.Typer(
@@ -30,12 +37,12 @@ app = typer.Typer(
     epilog=_EPILOG,
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # boxed help takes as long again to load
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for _panel, _commands in _COMMANDS.items():
-    for _command in _commands:
-        app.command(_command.__name__.removesuffix("_jobs"), rich_help_panel=_panel)(_command)  # type: ignore[attr-defined]
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ def compare(
     json: Json = False,
     data: Data = None,
 ) -> None:
-    """Say whether one job's runs end better than another's, by the Mann-Whitney test.
+    """Compare the runs of two jobs with a rank test.
 
     Example: islands compare ID ID
     """

@@ -111,7 +111,7 @@ def workers(url: Url = None, json: Json = False, data: Data = None) -> None:
 
 
 def dashboard(url: Url = None, json: Json = False, data: Data = None) -> None:
-    """Print a fresh link that signs a browser in to the dashboard, once.
+    """Print a link that signs a browser in. It works once.
 
     Example: islands dashboard
     """

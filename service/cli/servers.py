@@ -1,8 +1,11 @@
 """The commands that start a controller or a worker. Ray is imported only once their options are known to be good."""
 
 import math
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from typer import Argument, Option
 
@@ -15,8 +18,10 @@ Workers = Annotated[
 
 
 def serve(
-    host: Annotated[str, Option(help="The address to listen on; 0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free port.")] = 8000,
+    host: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in.")
+    ] = None,
+    port: Annotated[int | None, Option(min=0, max=65535, metavar="N", help="0 picks a free port.")] = None,
     data: Annotated[Path | None, Option(metavar="DIR", help="Where jobs and the token are kept.")] = None,
     workers: Workers = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Ray cluster that exists already.")] = None,
@@ -32,12 +37,28 @@ def serve(
 ) -> None:
     """Start the controller, its dashboard and local workers.
 
+    It listens on 127.0.0.1:8000, unless ISLANDS_URL or the options give another address.
+
     Example: islands serve --workers 8 --limit abaqus=4
     """
     limits = dict(map(_parse_limit, limit or []))
+    if host is None or port is None:
+        default_host, default_port = _own_address()
+        host, port = host or default_host, default_port if port is None else port
     from service.serve import serve
 
     serve(host, port, data or settings.default_data(), workers, ray, limits, ray_port, advertise)
+
+
+def _own_address() -> tuple[str, int]:
+    url = os.environ.get("ISLANDS_URL") or settings.DEFAULT_URL
+    with suppress(ValueError):
+        address = urlsplit(url if "://" in url else f"http://{url}")
+        if address.scheme == "https":  # the address of a proxy in front of the controller
+            address = urlsplit(settings.DEFAULT_URL)
+        if address.scheme == "http" and address.hostname:
+            return address.hostname, 80 if address.port is None else address.port
+    fail(f"ISLANDS_URL should be an address such as {settings.DEFAULT_URL}, not {url!r}", Exit.BAD_INPUT)
 
 
 def _parse_limit(text: str) -> tuple[str, float]:
@@ -57,7 +78,7 @@ def worker(
     gpus: Annotated[int | None, Option(min=0, metavar="N", help="GPUs to offer.", show_default="those found")] = None,
     data: Data = None,
 ) -> None:
-    """Join this machine to a controller, whose token is in ISLANDS_TOKEN.
+    """Join this machine to a controller. ISLANDS_TOKEN holds its token.
 
     Example: islands worker http://10.0.0.5:8000 --workers 16
     """
