@@ -93,6 +93,8 @@ class Ga(Algorithm[GaState]):
             count = min(max(ceil(workers / 2), 2), limits.ISLANDS)
             return Layout(count, size=max(ceil(4 * workers / count), 8), interval=5, migrants=1)
         size = min(max(isqrt(horizon) // 4 * 2, 16), 256)
+        if problem.space.kinds & {"tree", "machine"}:  # programs are found by breadth more than by polishing
+            size = min(max(horizon // 50, size), 1_000)
         generations = horizon // size
         # A second island is worth its share of the budget only once the first has had time to converge.
         count = max(min(generations // max(2_000, 20 * problem.space.width), 8), min(generations // 100, workers), 1)

@@ -22,9 +22,7 @@ from islands.rng import generator
 
 _NEW_DOUBT = 4.0  # the variance of a newcomer's rating, in which a lead of 1 means odds of e to 1
 _DRIFT = 0.2  # added to it each generation, since the opponents change
-_INHERITED = 0.5
-_MIRROR = True
-_ROUNDS = 1
+_INHERITED = 0.5  # the share of its parent's rating that a child starts with
 
 
 @stored("match")
@@ -52,7 +50,7 @@ class MatchGa(Algorithm[League]):
         self._select, self._survive = settings.selection.bind(), settings.survivors.bind()
         self._children = settings.survivors.counts(self.size)[0]
         self._horizon = context.horizon / context.layout.count
-        self.batch_limit = max(2 * _ROUNDS * self._children, self.size)
+        self.batch_limit = max(2 * self._children, self.size)
 
     @classmethod
     def settle(cls, settings: Any, problem: Problem) -> None:
@@ -100,14 +98,10 @@ class MatchGa(Algorithm[League]):
         return _standings(state.players[: self.size], state.rating[: self.size])
 
     def _draw_fixtures(self, rng: Rng) -> Ints:
-        """Each child plays one game on each side."""
-        random = generator(rng)
+        """Each child plays a member of its own twice, once on each side."""
         children = self.size + np.arange(self._children)
-        games = []
-        for _ in range(_ROUNDS):
-            rivals = random.permutation(self.size)[: self._children]
-            games.append(np.column_stack([children, rivals, rivals if _MIRROR else np.roll(rivals, 1), children]))
-        return np.concatenate(games).reshape(-1, 2)
+        rivals = generator(rng).permutation(self.size)[: self._children]
+        return np.column_stack([children, rivals, rivals, children]).reshape(-1, 2)
 
 
 def _rate(state: League, scored: Scored) -> None:
