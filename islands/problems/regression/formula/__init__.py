@@ -1,0 +1,1 @@
+"""Formulas as data: their normal form, its simplification, and its text."""

@@ -1,0 +1,1 @@
+"""Kernels over flat formulas: values, derivatives, fitting, pruning and bounds."""
