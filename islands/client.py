@@ -16,8 +16,9 @@ from islands import plots
 from islands.connection import Connection
 from islands.errors import JobError
 from islands.jobfile import JobSource, load_job, plain
-from islands.progress import Show, show_progress
 from islands.local import DEFAULT_URL
+from islands.progress import Show, show_progress
+from islands.rows import by_island, cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,8 +153,7 @@ class JobHandle:
 
     def cancel(self) -> Data:
         """Stops the job, keeping its result and state, and returns its status."""
-        self._connection.request("POST", f"{self._path}/cancel", done_if=409)
-        return self.status(wait=30)
+        return self._connection.request("POST", f"{self._path}/cancel").json()
 
     def resume(self, stop: Mapping[str, Any] | None = None) -> Self:
         """Continues an ended job. `stop` is in totals, and replaces the old one."""
@@ -167,15 +167,19 @@ class JobHandle:
 
     def history(self) -> list[Data]:
         """Progress, with a row for each island in each stored generation. `pandas.DataFrame` takes it as it is."""
-        return history_table(self._connection.get(f"{self._path}/history")["history"])
+        return [dict(cells(row)) for row in by_island(self._connection.get(f"{self._path}/history")["history"])]
 
     def population(self) -> list[Data]:
         """A row for each individual, with a column for each variable and objective."""
-        return solution_table(self._pages("population"))
+        return self._pages("population")
 
     def evaluations(self) -> list[Data]:
         """A row for each stored call of the evaluator, with its outputs or its failure."""
-        return solution_table(self._pages("evaluations"))
+        return self._pages("evaluations")
+
+    def csv(self, table: TableName) -> str:
+        """The whole of one of those tables, as text for a spreadsheet."""
+        return self._connection.request("GET", f"{self._path}/{table}.csv").text
 
     def plot(self, path: str | Path | None = None, kind: plots.Kind | None = None) -> "Figure":
         """Draws the picture that suits the job, or `kind`, and saves it if `path` is given."""
@@ -188,7 +192,7 @@ class JobHandle:
         rows: list[Data] = []
         while True:
             page = self._connection.get(f"{self._path}/{table}", limit=_PAGE, offset=len(rows))
-            rows += page[table]
+            rows += (dict(cells(row)) for row in page[table])
             if not page[table] or len(rows) >= page["total"]:
                 return rows
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from islands.client import ENDED, JobHandle
+from islands.client import JobHandle
 from islands.jobfile import load_job
 from islands.plots import check_plot
 from service.cli import views
@@ -90,7 +90,7 @@ def resume(
     with own.serve(workers) if own else connect(url, data) as client:
         handle = client.job(id)
         # A run that was killed outright goes on by itself as soon as its service is back.
-        if own and handle.status()["state"] not in ENDED:
+        if own:
             handle.cancel()
         handle.resume(stop or None)
         if own or wait or plot:
@@ -139,8 +139,7 @@ def _follow(job: JobHandle, url: str | None, json: bool, plot: Path | None, own:
         result = job.wait(progress=True)
     except KeyboardInterrupt:
         interrupted = True
-        if job.status()["state"] not in ENDED:
-            job.cancel()
+        job.cancel()
         result = job.result()
     (print_json if json else views.show_result)(result)
     if result["state"] == "cancelled":

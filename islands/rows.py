@@ -1,0 +1,28 @@
+"""Nested JSON data as flat rows, for spreadsheets and pandas."""
+
+from collections.abc import Iterator
+from typing import Any
+
+_LONGEST_SPREAD = 1_000  # a longer array stays in one cell, since spreadsheets have few columns
+
+
+def cells(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Column names such as `variables.x[3]`, each with its value."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from cells(item, f"{name}.{key}" if name else key)
+    elif isinstance(value, list) and len(value) <= _LONGEST_SPREAD:
+        for index, item in enumerate(value):
+            yield from cells(item, f"{name}[{index}]")
+    else:
+        yield name, value
+
+
+def by_island(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A history with a row for each island in each generation."""
+    return [
+        {key: row[key] for key in ("run", "generation", "evaluations", "best")}
+        | {key if key == "island" else f"island_{key}": value for key, value in island.items()}
+        for row in history
+        for island in row["islands"] or [{}]
+    ]
