@@ -7,7 +7,7 @@ from pydantic import Field
 
 from islands import limits
 from islands.arrays import Floats, Ints, Rng
-from islands.kernel import lean, kernel
+from islands.kernel import kernel, lean
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from islands.arrays import Floats, Ints, Rng
-from islands.kernel import lean, kernel
+from islands.kernel import kernel, lean
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
 from islands.operators.roles import Select, Selection
