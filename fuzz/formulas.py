@@ -18,8 +18,34 @@ with atheris.instrument_imports(include=["islands.formulas", "islands.problems.c
     from islands.formulas.functions import FUNCTIONS
     from tests.formulas.building import build, random_genes
 
-ATOMS = "x y k b p alloy D 0 1 -1 2 0.5 1e30 inf (inf-inf) None ... True 'al' [] [0,1] x[:0] (D*x) (x>0) (D>0)".split()
-OPERATORS = "+ - * / // % ^ @ & | < <= == != > , : and or in".split()
+ATOMS = [
+    "x",
+    "y",
+    "k",
+    "b",
+    "p",
+    "alloy",
+    "D",
+    "0",
+    "1",
+    "-1",
+    "2",
+    "0.5",
+    "1e30",
+    "inf",
+    "(inf-inf)",
+    "None",
+    "...",
+    "True",
+    "'al'",
+    "[]",
+    "[0,1]",
+    "x[:0]",
+    "(D*x)",
+    "(x>0)",
+    "(D>0)",
+]
+OPERATORS = ["+", "-", "*", "/", "//", "%", "^", "@", "&", "|", "<", "<=", "==", "!=", ">", ",", ":", "and", "or", "in"]
 FORMS = ["-{}", "~{}", "(not {})", "{}.T", "[{}]", "[{},{}]", "{}[{}]", "{}[{},{}]", "{}[{}:{}]", "({} if {} else {})"]
 KEYWORDS = ["", "", "", "axis=", "keepdims=", "ord=", "ddof="]
 DEFINE = {"D": (np.arange(25.0).reshape(5, 5) - 9).tolist()}

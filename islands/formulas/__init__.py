@@ -1,1 +1,1 @@
-"""Formulas: parsed (syntax), lowered onto a tape (lowering), assembled (program) and run by one kernel (interpreter)."""
+"""Formulas: parsed (syntax), put on a tape (lowering), assembled (program) and run by one kernel (interpreter)."""

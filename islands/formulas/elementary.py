@@ -31,7 +31,7 @@ _ATANH = tuple(2 / (2 * k + 1) for k in range(1, 12))
 
 
 @inlined
-def _sine(x: float, quarter_turns: int) -> float:
+def _sine(x: float, quarter_turns: int | np.int64) -> float:
     """sin(x + quarter_turns * pi / 2), for x up to _LARGEST_ANGLE."""
     rounded = fma(x, 2 / math.pi, _ROUNDER)
     turns = _ROUNDER - rounded
@@ -95,7 +95,7 @@ def _is_plain_power(x: float, y: float) -> bool:
 
 
 @kernel
-def sine_into(out: Span, x: Span, count: int, quarter_turns: int) -> None:
+def sine_into(out: Span, x: Span, count: int, quarter_turns: int | np.int64) -> None:
     """The sine for 0 quarter turns, and the cosine for 1."""
     rare = 0
     for i in range(count):

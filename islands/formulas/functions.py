@@ -96,6 +96,7 @@ def _move(a: Value, source: int, destination: int) -> Value:
 def _running(op: Op) -> Function:
     def running(a: Value, axis: Value | None = None) -> Value:
         a, place = _along(a.numeric(), axis, None)
+        a.tape.require_room(*a.shape)
         if a.constant:
             return a.lift((np.cumsum if op == Op.CUMSUM else np.cumprod)(a.data, place))
         a = _move(a, place, 0)

@@ -1,11 +1,12 @@
 """The few machine operations that Numba does not offer. They can be called from kernels only."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # whose own annotations count the typing context as an argument
 _FLOAT = types.float64
 
 

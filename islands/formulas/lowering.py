@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.errors import JobError, unknown
+from islands.errors import unknown
 from islands.formulas.functions import FUNCTIONS, TAKE_LISTS, matmul, transpose
 from islands.formulas.indexing import Key, index
 from islands.formulas.ops import Op
@@ -138,8 +138,6 @@ class Lowering:
         positional = [arguments.pop(place) for place in range(len(call.args))]
         try:
             return function(*positional, **arguments)
-        except JobError:
-            raise
         except (ValueError, ArithmeticError) as error:  # ours, and NumPy's refusals of shapes and axes
             raise FormulaError(f"{name}: {error}") from None
 

@@ -1,13 +1,14 @@
 """Assembles a tape: drops what the results do not need, and reuses cells so that the work stays in the cache."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 
 import numpy as np
 
 from islands.arrays import Floats
 from islands.formulas.interpreter import VECTOR, score_rows
 from islands.formulas.ops import Op
-from islands.formulas.tape import OFFSET_BITS, Step, Tape
+from islands.formulas.tape import OFFSET_BITS, Step, Tape, identity
 from islands.population import Scored
 
 _OFFSET_MASK = (1 << OFFSET_BITS) - 1
@@ -31,8 +32,8 @@ class Program:
             p = step.p
             if step.data is not None and step.op in _COPIES:
                 sources = step.data[: step.q]
-                p = tables.add(homes[sources >> OFFSET_BITS] + (sources & _OFFSET_MASK))
-                tables.add(step.data[step.q :])
+                placed = homes[sources >> OFFSET_BITS] + (sources & _OFFSET_MASK)
+                p = tables.add(np.concatenate([placed, step.data[step.q :]]))
             elif step.data is not None:
                 p = constants.add(step.data)
             operands = [homes[address >> OFFSET_BITS] + (address & _OFFSET_MASK) for address in step.operands]
@@ -55,15 +56,20 @@ class Program:
 class _Pool:
     def __init__(self, dtype: type) -> None:
         self._parts: list[np.ndarray] = [np.empty(0, dtype)]
+        self._starts: dict[Hashable, int] = {}
         self._size = 0
 
     def add(self, part: np.ndarray) -> int:
-        self._parts.append(part.ravel())
-        self._size += part.size
-        return self._size - part.size
+        """Where the part starts. A table that many instructions read is held once."""
+        key = identity(part)
+        if key not in self._starts:
+            self._starts[key] = self._size
+            self._parts.append(part)
+            self._size += part.size
+        return self._starts[key]
 
     def array(self) -> np.ndarray:
-        return np.concatenate(self._parts)
+        return np.concatenate(self._parts, axis=None)
 
 
 def _schedule(steps: list[Step], final: int) -> tuple[list[int], dict[int, int]]:
@@ -74,7 +80,7 @@ def _schedule(steps: list[Step], final: int) -> tuple[list[int], dict[int, int]]
             step = steps[number]
             sources = [address >> OFFSET_BITS for address in step.operands]
             if step.data is not None and step.op in _COPIES:
-                sources = np.flatnonzero(np.bincount(step.data[: step.q] >> OFFSET_BITS)).tolist()
+                sources = np.unique(step.data[: step.q] >> OFFSET_BITS).tolist()
             for source in sources:
                 last_reader.setdefault(source, number)
     return sorted(last_reader, key=lambda number: (steps[number].op != Op.CONSTANT, number)), last_reader

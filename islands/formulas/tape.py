@@ -1,8 +1,8 @@
 """Records instructions over virtual addresses, each of them once."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from islands.formulas.ops import Op
 
 OFFSET_BITS = 32  # a virtual address is the number of the step that writes the cell, and then the cell's offset
 _LONG_RUN = 6
+_SMALL_TABLE = 4_096
 
 
 class FormulaError(ValueError):
@@ -23,16 +24,22 @@ class Step:
     op: Op
     size: int
     operands: tuple[int, ...]
-    data: Floats | Ints | None  # constants, or for GATHER and JOIN the addresses read
+    data: np.ndarray | None  # constants, or for GATHER and JOIN the addresses read
     p: int
     q: int
+
+
+def identity(data: np.ndarray) -> Hashable:
+    """Equal only for arrays with equal contents. A large one is known by its memory, so it must be kept alive."""
+    return data.tobytes() if data.size <= _SMALL_TABLE else (data.ctypes.data, data.shape, data.strides)
 
 
 class Tape:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.faults: list[int] = []  # cells that are not 0 when an index of the current formula was out of range
-        self._known: dict[Any, int] = {}
+        self._known: dict[Hashable, int] = {}
+        self._tables: set[Hashable] = set()
         self._work = 0
 
     def require_room(self, *shape: int) -> None:
@@ -49,10 +56,14 @@ class Tape:
 
     def emit(self, op: Op, size: int, *operands: int, data: np.ndarray | None = None, p: int = 0, q: int = 0) -> Ints:
         """The addresses of the result."""
-        key = op, size, operands, None if data is None else data.tobytes(), p, q
-        step = self._known.setdefault(key, len(self.steps))
-        if step == len(self.steps):
+        key = op, size, operands, None if data is None else identity(data), p, q
+        if key not in self._known:
+            if data is not None and key[3] not in self._tables:
+                self._tables.add(key[3])
+                self.require_room(data.size)
             self.steps.append(Step(op, size, operands, data, p, q))
+            self._known[key] = len(self.steps) - 1
+        step = self._known[key]
         return np.arange(step << OFFSET_BITS, (step << OFFSET_BITS) + size)
 
     def constant(self, numbers: Floats) -> Ints:

@@ -49,21 +49,23 @@ GENES = random_genes(PROBLEM, 11)
 CASES = """
 -y**2 + 2**-y - 2**y**2; x**3 - x**4 + x**-2 + abs(x)**0.5 + abs(x)**1.7 + x**0 + x**1; 7 - x; x / 3; x % 2 + x // 0.7
 x[1:] - x[:-1]; x[::-2]; x[-1]; x[k]; w[k]; x[p]; w[p]; p[p]; x[[0, 0, -1]]; x[w > 0]; x[b]; x[None, :] - x[:, None]
-D[p, roll(p, 1)]; sum(D.T * D[p][:, p]); D[:, p][p]; D[p, :][:, p[:2]]; D[p][p]; D[p[:, None], p[None, :]]; D[k]; D[:, k]
-D[k, p]; D[p[:, None], k]; D[1:, p]; outer(x, w)[p][:, p]; outer(x, x)[p, k]; C[p, :, p]; C[k, :, p]; C[:, 1, p]; C[..., p]
-C[p, ..., 0]; C[None, p, 1:]; C[p, None, 0]; D[D > 0]; D[w > 0, k]; D[[[0], [1]], p]; [1, 2, 3, 4, 5][k]; x[argmax(x)]
-D @ x; x @ D; x @ D @ x; w @ x; outer(x, x) @ D; D[:2] @ outer(x, x); outer(x, b) @ x; x @ outer(x, b); dot(y, x)
-sum(C * x, axis=1); sum(C * x, axis=(0, 2)); prod(x); mean(D * x, 0); max(D * x, axis=-1, keepdims=True); min(x); sum(x[:0])
-min(x, y); max(x, 0, w); std(x); var(D * x, axis=0, ddof=1); median(x); median(D[:4] * x, axis=0); argmin(D * x, axis=0)
-argmax(b); any(x > 2); all(D * x < 1, axis=1); count_nonzero(b); norm(x); norm(x, 1); norm(x, inf); norm(D * x, axis=1)
-cumsum(x); cumsum(D * x, axis=1); cumprod(D * x, axis=0); cumsum(D * x); sort(x); argsort(b); sort(D * x, axis=0)
-argsort(round(ravel(C * x))); diff(x); diff(D * x, 2, axis=0); roll(x, -2); roll(x, k); roll(D * x, k, axis=1); flip(D * x)
-clip(x, -1, y); clip(x, None, 1); where(x > 0, x, w); round(x, 1); round(x * 100, -1); sign(x); x * arange(1, 6)
-linspace(0, 1, 5) * x; concatenate([x, [y, 1], w]); stack([x, w], axis=1); append(x, y); reshape(x[1:], (2, -1)); diag(x)
-trace(D * x); triu(D * x, 1); tril(outer(x, x)); eye(5) * x + ones((5, 5)) + zeros(5); array([[y, 1], [k, y]]); len(D * x)
--1 < y <= k; y if k > 0 else -y; k and y; k or y; not k; y > 0 and not k > 0 or b[0]; (x > 0) & (w < 0) | ~(x < 1); b & b[::-1]
-k in [1, 2]; k not in p; alloy == "al"; alloy != "ti"; alloy in ("al", "steel"); ("al" if y > 0 else "ti") == alloy
-x[k + 3] if k < 2 else 0; k < 2 and x[k + 3]; x[9] if len(x) > 9 else 1; sum(x[None] * ones((300, 1)), axis=0); radians(x)
+D[p, roll(p, 1)]; sum(D.T * D[p][:, p]); D[:, p][p]; D[p, :][:, p[:2]]; D[p][p]; D[p[:, None], p[None, :]]; D[k]
+D[:, k]; D[k, p]; D[p[:, None], k]; D[1:, p]; outer(x, w)[p][:, p]; outer(x, x)[p, k]; C[p, :, p]; C[k, :, p]
+C[:, 1, p]; C[..., p]; C[p, ..., 0]; C[None, p, 1:]; C[p, None, 0]; D[D > 0]; D[w > 0, k]; D[[[0], [1]], p]
+[1, 2, 3, 4, 5][k]; x[argmax(x)]; D @ x; x @ D; x @ D @ x; w @ x; outer(x, x) @ D; D[:2] @ outer(x, x)
+outer(x, b) @ x; x @ outer(x, b); dot(y, x); sum(C * x, axis=1); sum(C * x, axis=(0, 2)); prod(x); mean(D * x, 0)
+max(D * x, axis=-1, keepdims=True); min(x); sum(x[:0]); min(x, y); max(x, 0, w); std(x); var(D * x, axis=0, ddof=1)
+median(x); median(D[:4] * x, axis=0); argmin(D * x, axis=0); argmax(b); any(x > 2); all(D * x < 1, axis=1)
+count_nonzero(b); norm(x); norm(x, 1); norm(x, inf); norm(D * x, axis=1); cumsum(x); cumsum(D * x, axis=1)
+cumprod(D * x, axis=0); cumsum(D * x); sort(x); argsort(b); sort(D * x, axis=0); argsort(round(ravel(C * x))); diff(x)
+diff(D * x, 2, axis=0); roll(x, -2); roll(x, k); roll(D * x, k, axis=1); flip(D * x); clip(x, -1, y); clip(x, None, 1)
+where(x > 0, x, w); round(x, 1); round(x * 100, -1); sign(x); x * arange(1, 6); linspace(0, 1, 5) * x
+concatenate([x, [y, 1], w]); stack([x, w], axis=1); append(x, y); reshape(x[1:], (2, -1)); diag(x); trace(D * x)
+triu(D * x, 1); tril(outer(x, x)); eye(5) * x + ones((5, 5)) + zeros(5); array([[y, 1], [k, y]]); len(D * x)
+-1 < y <= k; y if k > 0 else -y; k and y; k or y; not k; y > 0 and not k > 0 or b[0]; (x > 0) & (w < 0) | ~(x < 1)
+b & b[::-1]; k in [1, 2]; k not in p; alloy == "al"; alloy != "ti"; alloy in ("al", "steel")
+("al" if y > 0 else "ti") == alloy; x[k + 3] if k < 2 else 0; k < 2 and x[k + 3]; x[9] if len(x) > 9 else 1
+sum(x[None] * ones((300, 1)), axis=0); radians(x)
 """
 
 
@@ -75,9 +77,13 @@ def test_known_forms(formula):
     assert (scored.objectives == (expected.shape[1] if expected[0].size > 1 else 0)).all()
 
 
-KEYS = st.lists(st.sampled_from("0 -1 k p b p[:,None] [1,0] : 1: ::-2 :0 None ... w>0".split()), min_size=1, max_size=3)
+KEYS = st.lists(
+    st.sampled_from(["0", "-1", "k", "p", "b", "p[:,None]", "[1,0]", ":", "1:", "::-2", ":0", "None", "...", "w>0"]),
+    min_size=1,
+    max_size=3,
+)
 UNARY = "-{} abs({}) sin({}) cos({}) {}**2 {}.T sort({}) cumsum({}) diff({}) roll({},k) flip({}) sum({}) ravel({})"
-REDUCTIONS = st.sampled_from("sum mean min max cumsum median std sort".split())
+REDUCTIONS = st.sampled_from(["sum", "mean", "min", "max", "cumsum", "median", "std", "sort"])
 BINARY = "{}+{} {}-{} {}*{} {}/(2+sin({})) {}@{} min({},{}) where(b,{},{}) concatenate([{},{}]) array([{},{}])"
 
 
@@ -91,7 +97,7 @@ def _grow(parts):
 
 
 @settings(max_examples=600, deadline=None, derandomize=True, database=None)
-@given(st.recursive(st.sampled_from("x y w D C (D*x) (C*y)".split()), _grow, max_leaves=5))
+@given(st.recursive(st.sampled_from(["x", "y", "w", "D", "C", "(D*x)", "(C*y)"]), _grow, max_leaves=5))
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_random_formulas(formula):
     try:

@@ -63,8 +63,29 @@ def test_functions_of_two_arguments(name):
 
 @pytest.mark.parametrize(
     "name",
-    "sqrt log2 log10 log1p expm1 floor ceil trunc rint sign abs tan sinh cosh tanh arcsin arccos arctan arcsinh "
-    "arccosh arctanh".split(),
+    [
+        "sqrt",
+        "log2",
+        "log10",
+        "log1p",
+        "expm1",
+        "floor",
+        "ceil",
+        "trunc",
+        "rint",
+        "sign",
+        "abs",
+        "tan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "arcsin",
+        "arccos",
+        "arctan",
+        "arcsinh",
+        "arccosh",
+        "arctanh",
+    ],
 )
 def test_other_functions(name):
     u = arguments(6)
