@@ -29,3 +29,8 @@ def step(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A `step` that is small or in the innermost loop."""
     return _compile(function, forceinline=True, **_INTERNAL)
+
+
+def pasted(function: Function) -> Function:
+    """A `step` with one caller, into which it is pasted before typing, so that it is not optimised twice."""
+    return _compile(function, inline="always", **_INTERNAL)

@@ -66,8 +66,8 @@ class Tsp(ReadyMade):
     def default_stop(self) -> dict[str, Any]:
         cities = self.instance.cities
         if cities > POPULATION_CITIES:
-            return {"evaluations": 1_000}
-        return {"evaluations": 200_000, "stagnation": 300}
+            return {"evaluations": 1_000_000, "generations": 300 + cities // 500}
+        return {"evaluations": 1_000_000, "stagnation": min(100 + cities // 5, 400)}  # a few rounds
 
     def picture(self, genes: Floats) -> dict[str, Any] | None:
         drawing = self.instance.drawing

@@ -5,28 +5,25 @@ an island grafts its migrants' changes elsewhere onto its own tour, so the islan
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Layout
+from islands.algorithms.base import Layout
 from islands.arrays import Floats, Rng
 from islands.plain import stored
 from islands.population import Population, Scored
 from islands.problems.base import Problem
-from islands.problems.tsp.problem import Tsp
 from islands.problems.tsp.search.construction import construct
 from islands.problems.tsp.search.crossover import graft
-from islands.problems.tsp.search.local_search import improve
+from islands.problems.tsp.search.local_search import descend, kick
+from islands.problems.tsp.search.method import TourSearch, fit_layout
 from islands.problems.tsp.search.neighbours import Nodes
-from islands.problems.tsp.search.network import Network
-from islands.rng import stream
+from islands.rng import generator, stream
 
-CHAIN_DEPTH = 5
-SETTLED_NODES = 4_000  # searched from in a generation of the first sweep, which has no kicks
-KICKS = 400  # in each later generation
-KICK_SPACING = 7
+SETTLED_NODES = 2_500  # searched from in a generation of the first sweep, which has no kicks
+KICKS = 600  # in each later generation
+STRETCH_GENERATIONS = 20  # to sweep up to where the next island began: far more than migrants spend in transit
 
 
 @stored("tsp.chained")
@@ -39,17 +36,18 @@ class State:
     cursor: int = 0
 
 
-class ChainedSearch(Algorithm[State]):
-    @cached_property
-    def network(self) -> Network:
-        return cast(Tsp, self.problem).network
-
+class ChainedSearch(TourSearch[State]):
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
-        return Layout(count=parallelism or 2, size=1, interval=2, migrants=1)
+        return fit_layout(problem.space.width, parallelism, size=1, interval=2, migrants=1)
+
+    @property
+    def _stretch(self) -> int:
+        """How many nodes lie between one island's place in the sweep and the next's."""
+        return self.network.nodes // self.context.layout.count
 
     def start(self, initial: Floats, rng: Rng) -> State:
-        cursor = self.context.island * self.space.width // self.context.layout.count
+        cursor = self.context.island * self._stretch
         return State(initial.copy(), np.empty(0, np.int32), cursor=cursor)
 
     def ask(self, state: State, rng: Rng) -> Floats:
@@ -60,12 +58,13 @@ class ChainedSearch(Algorithm[State]):
             state.tour = construct(graph, stream(0))
         elif state.settled < nodes:
             starts = np.arange(state.settled, min(state.settled + SETTLED_NODES, nodes), dtype=np.int32)
-            improve(graph, state.tour, starts, CHAIN_DEPTH, rng)
+            descend(graph, state.tour, starts)
             state.settled += len(starts)
         else:
-            starts = (state.cursor + KICK_SPACING * np.arange(KICKS, dtype=np.int32)) % nodes
-            improve(graph, state.tour, starts, CHAIN_DEPTH, rng, kick=True)
-            state.cursor = (state.cursor + KICK_SPACING * KICKS) % nodes
+            stride = max(1, self._stretch // STRETCH_GENERATIONS)
+            offsets = np.sort(generator(rng).integers(stride, size=KICKS, dtype=np.int32))
+            kick(graph, state.tour, (state.cursor + offsets) % nodes, rng)
+            state.cursor = (state.cursor + stride) % nodes
         return self.network.genes(state.tour[None])
 
     def tell(self, state: State, scored: Scored, rng: Rng) -> None:
@@ -75,12 +74,11 @@ class ChainedSearch(Algorithm[State]):
             state.tour, state.given = self.network.tours(scored.genes[[costs.argmin()]])[0], state.given[:0]
 
     def accept(self, state: State, migrants: Population, rng: Rng) -> None:
-        own = self.network.nodes // self.context.layout.count
-        start = state.cursor - own * 3 // 4  # here this island's tour is newer than any migrant's
+        start = state.cursor - self._stretch * 3 // 4  # here this island's tour is newer than any migrant's
         for tour, cost in zip(self.network.tours(migrants.genes), self.network.costs(migrants), strict=True):
-            state.cost -= graft(self.network.graph, state.tour, tour, start, own, rng)
+            state.cost -= graft(self.network.graph, state.tour, tour, start, self._stretch, rng)
             if cost < state.cost - self.network.graph.tolerance:
                 state.tour, state.cost = tour.copy(), float(cost)
 
     def population(self, state: State) -> Population:
-        return self.problem.score(self.network.genes(state.tour[None]), None).take([0])
+        return self._as_population(state.tour[None])

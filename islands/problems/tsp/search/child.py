@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Bools
-from islands.problems.tsp.compiled import inline, step
+from islands.problems.tsp.compiled import inline, pasted, step
 from islands.problems.tsp.distances import distance
 from islands.problems.tsp.search.cycles import Cycles, gap_at, port_after
 from islands.problems.tsp.search.neighbours import Graph, Nodes
@@ -71,7 +71,7 @@ def swap_in(graph: Graph, child: Child, cycles: Cycles, host: Nodes, cycle: int)
     return gain
 
 
-@inline
+@pasted
 def write(child: Child, host: Nodes, spare: Nodes) -> None:
     """Puts a child of one loop in its host's place."""
     port = np.uint32(0)
@@ -82,7 +82,7 @@ def write(child: Child, host: Nodes, spare: Nodes) -> None:
         host[index] = spare[index]
 
 
-@inline
+@pasted
 def _sort_cuts(child: Child, count: int) -> None:
     """Shell's sort: mostly there are a handful of cuts, but there may be many thousands."""
     cuts, stride = child.cuts, count
@@ -107,7 +107,7 @@ def _span(child: Child, segment: int, segments: int) -> tuple[int, int]:
     return child.cuts[segment] + 1 - len(child.rank), child.cuts[0] + 1
 
 
-@inline
+@pasted
 def _find_loops(child: Child, segments: int) -> int:
     nodes, loops = len(child.rank), 0
     for first in range(segments):
@@ -140,7 +140,7 @@ def _mark(child: Child, loop: int, segments: int, inside: bool) -> None:
                 child.inside[np.uint64(place)] = inside
 
 
-@inline
+@pasted
 def _cheapest_join(
     graph: Graph, child: Child, place: Nodes, host: Nodes, loop: int, segments: int, limit: float
 ) -> tuple[float, int, int]:
@@ -179,7 +179,7 @@ def _cheapest_join(
     return limit, inner, outer
 
 
-@inline
+@pasted
 def _segment_at(child: Child, place: int, segments: int) -> int:
     low, high = 0, segments
     while low < high:
@@ -194,11 +194,13 @@ def _segment_at(child: Child, place: int, segments: int) -> int:
 @step
 def join_loops(graph: Graph, child: Child, place: Nodes, host: Nodes, gain: float) -> float:
     """Joins the smallest loop to another until one is left. Returns what remains of `gain`, or 0 once it is spent."""
+    if gain <= 0:
+        return 0.0
     segments = np.int64(child.cuts[-1])
     _sort_cuts(child, segments)
     loops = _find_loops(child, segments)
     for _ in range(loops - 1):
-        smallest = 0
+        smallest = np.int64(0)
         for loop in range(loops):
             if child.sizes[loop] < child.sizes[smallest]:
                 smallest = loop

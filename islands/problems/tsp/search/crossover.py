@@ -1,5 +1,7 @@
 """Edge assembly crossover, with the replacement that guards edge entropy (Nagata and Kobayashi, 2013)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,19 @@ from islands.rng import below
 # How many tours hold each edge: a row for each node, with a slot for each neighbour and one for all its other edges.
 Census = NDArray[np.int32]
 
-CHILDREN = 30  # tried for each pair of parents
+CHILDREN = 30  # of one cycle each, tried for a pair of parents
+BLENDS = 30  # children of several cycles, which can help where no single cycle does
+_BLEND_CYCLES = 30  # the most that one holds
+
+
+class Brood(NamedTuple):
+    tours: Nodes
+    hosts: Ints
+    donors: Ints
+    census: Census
+    entropy_steps: Floats  # element k is what the entropy gains when an edge in k tours enters one more
+    blends: int
+    slack: float  # a cycle may lose this much, since joining its loops sometimes gains
 
 
 def take_census(graph: Graph, tours: Nodes) -> Census:
@@ -22,14 +36,13 @@ def take_census(graph: Graph, tours: Nodes) -> Census:
     return census
 
 
-def breed(graph: Graph, tours: Nodes, hosts: Ints, donors: Ints, census: Census, rng: Rng) -> int:
-    """Replaces each host by the child that gains most for the diversity that it costs. Returns how many were."""
+def breed(graph: Graph, tours: Nodes, ring: Ints, census: Census, blend: bool, rng: Rng) -> int:
+    """Crosses each row in `ring` with the next. Of their children, the one that gains most for the diversity that it
+    costs replaces the first parent, and `census` follows. Returns how many parents were replaced."""
     shares = np.arange(1, len(tours) + 2) / len(tours)
     entropy_steps = np.diff(-shares * np.log(shares), prepend=0.0)
-    nodes = tours.shape[1]
-    return _breed(
-        graph, Cycles.make(nodes), Child.make(nodes), tours, hosts, donors, census, entropy_steps, CHILDREN, rng
-    )
+    brood = Brood(tours, ring[:-1], ring[1:], census, entropy_steps, BLENDS * blend, graph.short_edge)
+    return _breed(graph, Cycles.make(tours.shape[1]), Child.make(tours.shape[1]), brood, rng)
 
 
 def graft(graph: Graph, host: Nodes, donor: Nodes, start: int, length: int, rng: Rng) -> float:
@@ -76,36 +89,35 @@ def _tally(near: Nodes, child: Child, host: Nodes, census: Census, entropy_steps
 
 
 @entry
-def _breed(
-    graph: Graph,
-    cycles: Cycles,
-    child: Child,
-    tours: Nodes,
-    hosts: Ints,
-    donors: Ints,
-    census: Census,
-    entropy_steps: Floats,
-    children: int,
-    rng: Rng,
-) -> int:
+def _breed(graph: Graph, cycles: Cycles, child: Child, brood: Brood, rng: Rng) -> int:
+    """A child is named by a cycle, `first`, and by the bits of `mask`: those from `first` on that it swaps in."""
     replaced = 0
-    for pair in range(len(hosts)):
-        host = tours[hosts[pair]]
-        count = trace(cycles, host, tours[donors[pair]], rng)
-        best, best_merit, wanted = -1, 0.0, children
-        for trial in range(count + 1):  # the last trial makes the best child again, to keep it
-            final = trial == count
-            if best < 0 if final else below(rng, count - trial) >= wanted:
+    for pair in range(len(brood.hosts)):
+        host = brood.tours[brood.hosts[pair]]
+        count = trace(cycles, host, brood.tours[brood.donors[pair]], rng)
+        trials = count + min(brood.blends, (1 << min(count, _BLEND_CYCLES)) - count - 1)
+        best_first, best_mask, best_merit, wanted = 0, 0, 0.0, CHILDREN
+        for trial in range(trials + 1):
+            final = trial == trials  # makes the best child again, to keep it
+            if final:
+                first, mask = best_first, best_mask
+            elif trial >= count:
+                first, mask = below(rng, count), below(rng, 1 << min(count, _BLEND_CYCLES)) | 1
+            else:
+                first, mask = trial, int(below(rng, count - trial) < wanted)
+                wanted -= mask
+            if not mask:
                 continue
-            wanted -= 1
-            cycle = best if final else trial
-            gain = swap_in(graph, child, cycles, host, cycle)
+            gain, offset = brood.slack, 0
+            while mask >> offset:
+                if (mask >> offset) & 1:
+                    gain += swap_in(graph, child, cycles, host, (first + offset) % count)
+                offset += 1
+            gain = join_loops(graph, child, cycles.place, host, gain) - brood.slack
             if gain > graph.tolerance:
-                gain = join_loops(graph, child, cycles.place, host, gain)
-            if gain > graph.tolerance:
-                merit = gain / max(_tally(graph.near, child, host, census, entropy_steps, final), 1e-9)
+                merit = gain / max(_tally(graph.near, child, host, brood.census, brood.entropy_steps, final), 1e-9)
                 if merit > best_merit:
-                    best, best_merit = cycle, merit
+                    best_first, best_mask, best_merit = first, mask, merit
                 if final:
                     write(child, host, cycles.trail)
                     replaced += 1
@@ -121,8 +133,7 @@ def _graft(
     for cycle in range(trace(cycles, host, donor, rng)):
         if (host[cycles.ports[cycles.bounds[cycle]] >> 1] - start) % len(host) >= length:
             gain += swap_in(graph, child, cycles, host, cycle)
-    if gain > graph.tolerance:
-        gain = join_loops(graph, child, cycles.place, host, gain)
+    gain = join_loops(graph, child, cycles.place, host, gain)
     if gain <= graph.tolerance:
         return 0.0
     write(child, host, cycles.trail)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Rng
-from islands.problems.tsp.compiled import inline, step
+from islands.problems.tsp.compiled import inline, pasted, step
 from islands.problems.tsp.search.neighbours import Nodes
 from islands.rng import draw
 
@@ -42,7 +42,7 @@ def port_after(gap: int, nodes: int) -> int:
     return 2 * gap + 2 if gap + 1 < nodes else 0
 
 
-@inline
+@pasted
 def _compare(cycles: Cycles, host: Nodes, donor: Nodes) -> None:
     nodes = len(host)
     for index in range(nodes):
@@ -62,7 +62,7 @@ def _compare(cycles: Cycles, host: Nodes, donor: Nodes) -> None:
         a = b
 
 
-@inline
+@pasted
 def _take_donor_edge(cycles: Cycles, a: int, coin: int) -> int:
     slot = coin & (cycles.degree[a] - 1)
     b = np.int64(cycles.across[2 * a + slot])

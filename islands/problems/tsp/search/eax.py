@@ -6,34 +6,35 @@ better than any of them. The next round is larger.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Layout
+from islands.algorithms.base import Layout
 from islands.arrays import Floats, Ints, Rng
 from islands.plain import stored
 from islands.population import Population, Scored
 from islands.problems.base import Problem
-from islands.problems.tsp.problem import Tsp
 from islands.problems.tsp.search.construction import construct
 from islands.problems.tsp.search.crossover import Census, breed, take_census
-from islands.problems.tsp.search.local_search import improve
+from islands.problems.tsp.search.local_search import descend, kick
+from islands.problems.tsp.search.method import TourSearch, fit_layout
 from islands.problems.tsp.search.neighbours import Nodes
-from islands.problems.tsp.search.network import Network
 from islands.rng import generator
 
-FIRST_ROUND = 24  # tours
-GROWTH = 1.5
+FIRST_ROUND = 50  # tours
 LARGEST_ROUND = 300
+GROWTH = 1.5
 CHAMPIONS = 16
-CHAIN_DEPTH = 2
-PATIENCE = 3  # passes over the population in which nearly nothing improves
+PATIENCE = 3  # passes over the population that improve nothing
 
-_POPULATION_NODES = 1_000_000  # bounds the state
-_BUILT_NODES = 16_000  # these two bound the time of a generation
-_BRED_NODES = 400_000
+# From this size the first round is slow, so every few generations go to kicking the best tour until it is overtaken.
+PACED_NODES = 3_000
+PACE_INTERVAL = 5
+PACE_KICKS = 200
+
+_FIRST_ROUND_NODES, _ROUND_NODES = 500_000, 1_000_000  # in all tours: these bound the state
+_BUILT_NODES, _BRED_NODES = 30_000, 600_000  # and these the time of a generation
 
 
 @stored("tsp.eax")
@@ -44,47 +45,42 @@ class State:
     costs: Floats
     champions: Nodes  # best first
     champion_costs: Floats
-    census: Census  # of `tours`; empty until the round's tours are built
-    waiting: Ints  # the ring of rows that this pass has yet to breed, each with the next
-    asked: Ints
+    census: Census  # of `tours`; empty until they are all built
+    waiting: Ints  # the rows that this pass has yet to breed, each with the next
+    asked: Ints  # the rows of `tours` being scored; none when it is a candidate for champion
     size: int  # of this round
-    idle: int = 0  # pairs bred since the last that improved
+    pacing: bool
+    generation: int = 0
+    idle: int = 0  # pairs bred since the last generation that improved one
     pooled: bool = False  # whether the champions have joined this round
-    started: bool = False
 
 
-class EdgeAssembly(Algorithm[State]):
-    def __init__(self, settings: Any, context: Context) -> None:
-        super().__init__(settings, context)
-        self._champions = max(CHAMPIONS, context.layout.migrants)
-
-    @cached_property
-    def network(self) -> Network:
-        return cast(Tsp, self.problem).network
-
+class EdgeAssembly(TourSearch[State]):
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
-        size = min(LARGEST_ROUND, _POPULATION_NODES // problem.space.width)
-        return Layout(count=parallelism or 2, size=size, interval=25, migrants=2)
+        cities = problem.space.width
+        size = min(max(FIRST_ROUND, cities // 3), LARGEST_ROUND, _ROUND_NODES // cities)
+        return fit_layout(cities, parallelism, size, interval=25, migrants=2)
 
     def start(self, initial: Floats, rng: Rng) -> State:
-        none, rows = np.empty((0, self.network.nodes), np.int32), np.empty(0, np.int64)
-        size = min(max(FIRST_ROUND, len(initial)), self.size)
-        return State(initial.copy(), none, np.empty(0), none, np.empty(0), np.empty(0, np.int32), rows, rows, size)
+        nodes = self.network.nodes
+        tours, costs, rows = np.empty((0, nodes), np.int32), np.empty(0), np.empty(0, np.int64)
+        size = min(max(min(FIRST_ROUND, _FIRST_ROUND_NODES // nodes), len(initial)), self.size)
+        census = np.empty(0, np.int32)
+        return State(initial.copy(), tours, costs, tours, costs, census, rows, rows, size, nodes >= PACED_NODES)
 
     def ask(self, state: State, rng: Rng) -> Floats:
-        if not state.started and len(state.given):
+        if not state.generation and len(state.given):
             return state.given.copy()
+        if state.pacing and state.generation % PACE_INTERVAL == 1:
+            return self.network.genes(self._pace(state, rng))
         if len(state.census) and state.idle >= PATIENCE * max(len(state.tours), 8):
             self._end_stage(state)
-        if len(state.census):
-            self._breed(state, rng)
-        else:
-            self._build(state, rng)
+        state.asked = self._breed(state, rng) if len(state.census) else self._build(state, rng)
         return self.network.genes(state.tours[state.asked])
 
     def tell(self, state: State, scored: Scored, rng: Rng) -> None:
-        state.started = True
+        state.generation += 1
         if len(state.asked):
             state.costs[state.asked] = self.network.costs(scored)
         else:
@@ -94,41 +90,46 @@ class EdgeAssembly(Algorithm[State]):
         self._crown(state, self.network.tours(migrants.genes), self.network.costs(migrants))
 
     def population(self, state: State) -> Population:
-        return self._best(state, self.size)
+        return self.emigrants(state, self.size)
 
     def emigrants(self, state: State, count: int) -> Population:
-        return self._best(state, count)
+        tours, costs = np.vstack([state.champions, state.tours]), np.append(state.champion_costs, state.costs)
+        return self._as_population(tours[np.argsort(costs, kind="stable")[:count]])
 
-    def _best(self, state: State, count: int) -> Population:
-        costs = np.concatenate([state.champion_costs, state.costs])
-        tours = [*state.champions, *state.tours]
-        rows = np.argsort(costs, kind="stable")[:count]
-        chosen = np.array([tours[row] for row in rows], np.int32).reshape(len(rows), self.network.nodes)
-        scored = self.problem.score(self.network.genes(chosen), None)
-        return scored.take(scored.ranking())
-
-    def _build(self, state: State, rng: Rng) -> None:
+    def _build(self, state: State, rng: Rng) -> Ints:
         graph, built = self.network.graph, len(state.tours)
         count = min(state.size - built, max(1, _BUILT_NODES // self.network.nodes))
         fresh = list(self.network.tours(state.given[:count]))
         state.given = state.given[count:]
         fresh += [construct(graph, rng) for _ in range(count - len(fresh))]
-        for tour in fresh:
-            improve(graph, tour, generator(rng).permutation(tour), CHAIN_DEPTH, rng)
+        for tour in fresh:  # single steps: deeper chains give shorter tours, but too much alike
+            descend(graph, tour, generator(rng).permutation(tour), depth=1)
         state.tours = np.vstack([state.tours, *fresh])
-        state.costs = np.concatenate([state.costs, np.full(count, np.inf)])
-        state.asked = np.arange(built, built + count)
+        state.costs = np.append(state.costs, np.full(count, np.inf))
         if len(state.tours) == state.size:
             self._begin_stage(state)
+        return np.arange(built, built + count)
 
-    def _breed(self, state: State, rng: Rng) -> None:
+    def _breed(self, state: State, rng: Rng) -> Ints:
         if len(state.waiting) < 2:
             order = generator(rng).permutation(len(state.tours))
             state.waiting = np.append(order, order[0])
         count = min(len(state.waiting) - 1, max(1, _BRED_NODES // self.network.nodes))
-        state.asked, state.waiting, donors = state.waiting[:count], state.waiting[count:], state.waiting[1 : count + 1]
-        replaced = breed(self.network.graph, state.tours, state.asked, donors, state.census, rng)
+        ring, state.waiting = state.waiting[: count + 1], state.waiting[count:]
+        replaced = breed(self.network.graph, state.tours, ring, state.census, state.pooled or state.idle > 0, rng)
         state.idle = 0 if replaced else state.idle + count
+        return ring[:-1]
+
+    def _pace(self, state: State, rng: Rng) -> Nodes:
+        """A candidate for champion: the best one so far, after some kicks."""
+        if len(state.champions):
+            tour = state.champions[0].copy()
+            state.pacing = not len(state.census) or bool(state.champion_costs[0] < state.costs.min())
+        else:
+            tour = state.tours[state.costs.argmin()].copy()
+        kick(self.network.graph, tour, generator(rng).integers(len(tour), size=PACE_KICKS, dtype=np.int32), rng)
+        state.asked = state.asked[:0]
+        return tour[None]
 
     def _begin_stage(self, state: State) -> None:
         state.census = take_census(self.network.graph, state.tours)
@@ -137,6 +138,7 @@ class EdgeAssembly(Algorithm[State]):
     def _end_stage(self, state: State) -> None:
         best = [int(state.costs.argmin())]
         self._crown(state, state.tours[best], state.costs[best])
+        state.pacing = False
         state.pooled = not state.pooled and len(state.champions) > 1
         if state.pooled:
             tours, costs = np.vstack([state.champions, state.tours]), np.append(state.champion_costs, state.costs)
@@ -148,7 +150,7 @@ class EdgeAssembly(Algorithm[State]):
 
     def _crown(self, state: State, tours: Nodes, costs: Floats) -> None:
         tours, costs = np.vstack([state.champions, tours]), np.append(state.champion_costs, costs)
-        state.champions, state.champion_costs = _distinct(tours, costs, self._champions)
+        state.champions, state.champion_costs = _distinct(tours, costs, 1 if state.pacing else CHAMPIONS)
 
 
 def _distinct(tours: Nodes, costs: Floats, most: int) -> tuple[Nodes, Floats]:

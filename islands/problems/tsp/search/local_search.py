@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Bools, Ints, Rng
-from islands.problems.tsp.compiled import entry, inline, step
+from islands.problems.tsp.compiled import entry, inline, pasted, step
 from islands.problems.tsp.distances import distance
 from islands.problems.tsp.search.neighbours import Graph, Nodes
 from islands.rng import below
+
+DEPTH = 5
 
 _JOURNAL = 4096
 _REACH = 1500  # a step that gains nothing yet may not turn more of the tour than this
@@ -32,17 +34,22 @@ class Walk(NamedTuple):
     counters: Ints
 
 
-def improve(graph: Graph, tour: Nodes, starts: Nodes, depth: int, rng: Rng, kick: bool = False) -> None:
-    """Shortens `tour` in place by chains of up to `depth` steps, from `starts` and from whatever they change.
+def descend(graph: Graph, tour: Nodes, starts: Nodes, depth: int = DEPTH) -> None:
+    """Shortens `tour` in place by chains of up to `depth` steps, from `starts` and from whatever they change."""
+    _search(graph, _walk(tour, depth), starts, False, np.zeros(1, np.uint64))
 
-    With `kick`, each start first gets a random double bridge, which stays unless the search leaves the tour longer.
-    """
+
+def kick(graph: Graph, tour: Nodes, starts: Nodes, rng: Rng) -> None:
+    """Makes a random double bridge at each start and descends from it, keeping all that leave the tour no longer."""
+    _search(graph, _walk(tour, DEPTH), starts, True, rng)
+
+
+def _walk(tour: Nodes, depth: int) -> Walk:
     nodes = len(tour)
     place = np.empty(nodes, np.int32)
     place[tour] = np.arange(nodes, dtype=np.int32)
     journal, chain = np.empty((_JOURNAL, 2), np.int64), np.empty((depth, 5), np.int64)
-    walk = Walk(tour, place, np.empty(nodes, np.int32), np.zeros(nodes, bool), journal, chain, np.zeros(3, np.int64))
-    _improve(graph, walk, starts, kick, rng)
+    return Walk(tour, place, np.empty(nodes, np.int32), np.zeros(nodes, bool), journal, chain, np.zeros(3, np.int64))
 
 
 @inline
@@ -105,14 +112,14 @@ def _was_added(chain: Ints, depth: int, a: int, b: int) -> bool:
     return False
 
 
-@inline
+@step
 def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: int) -> tuple[int, float]:
     """The first step that closes with a gain, or else the most promising. It is left in `walk.chain[depth]`.
 
     `gain` is what the chain has removed less what it has added, without its closing edge, and so is the one returned.
     """
     metric, nodes, chain = graph.metric, len(walk.tour), walk.chain
-    way = 1 if _beside(walk, t1, 1) == t2 else -1
+    way = 1 if _beside(walk, t1, np.int64(1)) == t2 else -1
     origin = walk.place[t2]
     best_kind, best_gain = _NONE, 0.0
     may_go_on = depth + 1 < len(chain)
@@ -159,7 +166,7 @@ def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: i
     return best_kind, best_gain
 
 
-@step
+@pasted
 def _follow_chain(graph: Graph, walk: Walk, t1: int, t2: int) -> float:
     """Removes the edge t1-t2 and steps on until the tour is shorter. Returns the gain, or 0 with the tour restored."""
     chain, flips = walk.chain, walk.counters[_FLIPS]
@@ -192,18 +199,18 @@ def _follow_chain(graph: Graph, walk: Walk, t1: int, t2: int) -> float:
     return 0.0
 
 
-@inline
-def _kick(graph: Graph, walk: Walk, node: int, rng: Rng) -> float:
+@pasted
+def _double_bridge(graph: Graph, walk: Walk, node: int, rng: Rng) -> float:
     """Puts the three short paths after `node` in the opposite order, which no step can undo. Returns the gain."""
     longest = min(_KICK_SEGMENT, (len(walk.tour) - 2) // 3)
     gain, outside, start = 0.0, node, walk.place[node]
-    head = _beside(walk, node, 1)
+    head = _beside(walk, node, np.int64(1))
     offset, after = 0, head
     for _ in range(3):  # each path is turned where it lies, and then all three as one
         first = after
         offset += 1 + below(rng, longest)
         last = np.int64(walk.tour[_wrap(start + offset, len(walk.tour))])
-        after = _beside(walk, last, 1)
+        after = _beside(walk, last, np.int64(1))
         gain += _exchange(graph, walk, outside, first, last, after)
         head = last if outside == node else head
         outside = first
@@ -219,27 +226,30 @@ def _exchange(graph: Graph, walk: Walk, before: int, first: int, last: int, afte
     return removed - distance(graph.metric, before, last) - distance(graph.metric, first, after)
 
 
+@pasted
+def _drain(graph: Graph, walk: Walk, undoable: bool) -> float:
+    """Searches from the queued nodes until there are none, and returns the gain."""
+    gain, counters = 0.0, walk.counters
+    while counters[_WAITING]:
+        t1 = np.int64(walk.queue[counters[_HEAD]])
+        walk.queued[t1] = False
+        counters[_HEAD] = _wrap(counters[_HEAD] + 1, len(walk.queue))
+        counters[_WAITING] -= 1
+        if not undoable:
+            counters[_FLIPS] = 0
+        for way in range(-1, 2, 2):
+            if counters[_FLIPS] + 3 * len(walk.chain) < _JOURNAL:
+                gain += _follow_chain(graph, walk, t1, _beside(walk, t1, way))
+    return gain
+
+
 @entry
-def _improve(graph: Graph, walk: Walk, starts: Nodes, kick: bool, rng: Rng) -> None:
-    counters = walk.counters
+def _search(graph: Graph, walk: Walk, starts: Nodes, kicks: bool, rng: Rng) -> None:
     for index in range(len(starts)):
-        gain = 0.0
-        counters[_FLIPS] = 0
-        if kick:
-            gain = _kick(graph, walk, np.int64(starts[index]), rng)
+        gain, walk.counters[_FLIPS] = 0.0, 0
+        if kicks:
+            gain = _double_bridge(graph, walk, np.int64(starts[index]), rng)
         else:
             _wake(walk, np.int64(starts[index]))
-            if index + 1 < len(starts):
-                continue
-        while counters[_WAITING]:
-            t1 = np.int64(walk.queue[counters[_HEAD]])
-            walk.queued[t1] = False
-            counters[_HEAD] = _wrap(counters[_HEAD] + 1, len(walk.queue))
-            counters[_WAITING] -= 1
-            if not kick:
-                counters[_FLIPS] = 0
-            for way in range(-1, 2, 2):
-                if counters[_FLIPS] + 3 * len(walk.chain) < _JOURNAL:
-                    gain += _follow_chain(graph, walk, t1, _beside(walk, t1, way))
-        if gain < 0:
+        if (kicks or index + 1 == len(starts)) and gain + _drain(graph, walk, kicks) < 0:
             _undo(walk, np.int64(0))

@@ -22,20 +22,23 @@ class Graph(NamedTuple):
     near: Nodes  # each node's neighbours, nearest first
     near_cost: Floats
     tolerance: float  # smaller gains may be rounding errors
+    short_edge: float  # the usual cost of reaching the nearest node
 
 
 def build_graph(metric: Metric, tolerance: float, directions: bool) -> Graph:
     """Neighbours are the nearest nodes, and the nearest in each direction, which link one cluster to the next."""
     nodes = len(metric.table)
     shape = (nodes, min(NEIGHBOURS, nodes - 1))
-    graph = Graph(metric, np.empty(shape, np.int32), np.full(shape, np.inf), tolerance)
+    graph = Graph(metric, np.empty(shape, np.int32), np.full(shape, np.inf), tolerance, 0.0)
     pool = np.empty((nodes, 0), np.int32) if metric.rule == MATRIX else _nearby(metric.in_space())
     room = pool.shape[1] or nodes
     spread = min(SPREAD, shape[1]) if directions else 0
     _choose(
         graph, pool, spread, np.empty(room, np.int32), np.empty(room), np.empty(shape[1], np.int32), np.empty(shape[1])
     )
-    return graph
+    positive = np.where(graph.near_cost > 0, graph.near_cost, np.inf).min(axis=1, initial=np.inf)
+    positive = positive[positive < np.inf]
+    return graph._replace(short_edge=float(np.median(positive)) if len(positive) else 0.0)
 
 
 def spatial_order(points: Floats) -> Nodes:
@@ -102,7 +105,7 @@ def _choose(
         for _ in range(spread):
             if not count:
                 break
-            pick, reach = 0, np.inf
+            pick, reach = np.int64(0), np.inf
             for index in range(count):
                 if costs[index] < reach:
                     pick, reach = others[index], costs[index]
@@ -116,4 +119,4 @@ def _choose(
             count = kept
         for slot in range(last + 1):
             if near_cost[last] == np.inf:
-                _insert(near, near_cost, nearest[slot], nearest_cost[slot])
+                _insert(near, near_cost, np.int64(nearest[slot]), nearest_cost[slot])
