@@ -24,8 +24,13 @@ def check_names(names: Iterable[str]) -> None:
                 raise JobError("files", f"{str(parent)!r} is both a file and a folder; rename one of them")
 
 
+def is_script(text: str) -> bool:
+    """Text has no run bit of its own, so a script gets one."""
+    return text.startswith("#!")
+
+
 def lay_out(folder: Path, files: Mapping[str, str | Path]) -> None:
-    """Writes each text, and copies each path with its run bit. Text that begins with #! is a script, and can be run."""
+    """Writes each text, and copies each path with its run bit."""
     check_names(files)
     for name, content in files.items():
         path = folder / name
@@ -34,4 +39,4 @@ def lay_out(folder: Path, files: Mapping[str, str | Path]) -> None:
             shutil.copy(content, path)
         else:
             path.write_bytes(content.encode(errors="replace"))
-            path.chmod(0o755 if content.startswith("#!") else 0o644)
+            path.chmod(0o755 if is_script(content) else 0o644)

@@ -1,0 +1,1 @@
+"""The controller: HTTP routes, job store, scheduler, command line and dashboard."""

@@ -1,0 +1,1 @@
+"""Everything Ray: starting and joining nodes, and the pool of worker actors."""

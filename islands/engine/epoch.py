@@ -14,10 +14,11 @@ from islands.engine.finale import FINALISTS, finale_algorithm
 from islands.engine.front import extend_front
 from islands.engine.plan import Plan
 from islands.engine.recorder import Recorder, review
+from islands.engine.records import Bill
 from islands.engine.tasks import Advance, Report, Request, Seat
 from islands.evaluators.outcomes import Outcomes
 from islands.plain import pack, stored, unpack
-from islands.population import Population, Scored
+from islands.population import Population, Scored, join_scored
 from islands.rng import stream
 
 _TURN_SECONDS = 0.002  # long enough to keep an island in the processor's cache, short enough to keep a group abreast
@@ -115,7 +116,7 @@ class Epoch:
                 island.scored = stop
                 return True
             if start:
-                scored = _join([*island.parts, scored])
+                scored = join_scored([*island.parts, scored])
                 mean = review(scored.objectives, scored.violation, np.zeros(2), self._improved)[2]
                 island.parts, island.scored = [], 0
             island.pending = None
@@ -218,18 +219,5 @@ class Epoch:
             if island.pending is not None and not self._task.on_worker:
                 keys = self._keys(index, island, self._problem.values(island.pending))
                 requests[index] = Request(island.pending.copy(), keys)
-        paid, cheap = (self._caller.paid, self._caller.cheap) if self._caller else ({}, [])
-        return Report(seats, self._task.post, self._recorder.trace(), requests, paid, cheap)
-
-
-def _join(parts: list[Scored]) -> Scored:
-    """Parts in which every call failed may lack the constraints' columns."""
-    whole = Population.join(parts)
-    columns = max(part.excess.shape[1] for part in parts)
-    excess = np.zeros((len(whole), columns))
-    row = 0
-    for part in parts:
-        excess[row : row + len(part), : part.excess.shape[1]] = part.excess
-        row += len(part)
-    excess[whole.violation == np.inf] = np.inf
-    return Scored(whole.genes, whole.objectives, whole.violation, excess)
+        bill = self._caller and Bill.of(self._caller.paid, self._caller.cheap)
+        return Report(seats, self._task.post, self._recorder.trace(), requests, bill)

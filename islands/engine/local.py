@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from islands.engine import results, tables
 from islands.engine.executor import Executor
 from islands.engine.plan import Plan
-from islands.engine.records import Calls
+from islands.engine.records import Bill
 from islands.engine.search import Search
 from islands.errors import JobError, JobFailed
 from islands.evaluators.outcomes import Outcome
@@ -29,8 +29,8 @@ class MemoryStore:
     def __init__(self) -> None:
         self._paid: dict[int, Outcome] = {}
 
-    def keep(self, paid: dict[int, Calls], cheap: list[Calls]) -> None:
-        self._paid |= {key: calls.outcomes.row(0) for key, calls in paid.items()}
+    def keep(self, bill: Bill) -> None:
+        self._paid |= {key: calls.outcomes.row(0) for key, calls in bill.paid.items()}
 
     def recall(self, keys: list[int]) -> dict[int, Outcome]:
         return {key: self._paid[key] for key in keys if key in self._paid}

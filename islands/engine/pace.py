@@ -2,8 +2,8 @@
 
 from math import ceil
 
+from islands.engine.records import Bill
 from islands.evaluators.base import SLOW_SECONDS
-from islands.evaluators.outcomes import Outcomes
 
 _EPOCH_SECONDS = 0.1, 1.0  # least and most; a round trip to a worker is about 2 ms
 _EPOCH_SECONDS_A_BYTE = 1e-7  # keeps the packing and sending of state to a few percent
@@ -24,19 +24,17 @@ class Pace:
         self._losses = 0
         self._careful_calls = 0
 
-    def measure(self, outcomes: Outcomes) -> None:
+    def measure(self, bill: Bill) -> None:
         if self._calls > _MEMORY_CALLS:
             self._calls, self._seconds, self._longest = self._calls / 2, self._seconds / 2, self._longest / 2
-        self._calls += len(outcomes)
-        self._careful_calls -= len(outcomes)
-        seconds = float(outcomes.seconds.sum())
-        self._seconds += seconds
-        if seconds > self._longest:
-            self._longest = max(self._longest, float(outcomes.seconds.max()))
+        self._calls += len(bill.paid) + bill.cheap_count
+        self._careful_calls -= len(bill.paid) + bill.cheap_count
+        self._seconds += bill.seconds
+        self._longest = max(self._longest, bill.longest)
 
     def distrust(self) -> None:
         """A worker was lost during an epoch. Calls go through the queue for a while, where one can be blamed."""
-        self._careful_calls = _MEMORY_CALLS * 2**self._losses
+        self._careful_calls = _MEMORY_CALLS * 2 ** min(self._losses, 10)
         self._losses += 1
 
     @property

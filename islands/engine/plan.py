@@ -119,7 +119,7 @@ class Plan:
 
         in_transit = layout["migrants"] * (job.islands.delay + 2)
         individuals = job.runs * layout["count"] * (layout["size"] + in_transit)
-        memory = individuals * (self.problem.space.width + len(self.problem.objectives) + 1) * 8 * _COPIES
+        memory = self.memory = individuals * (self.problem.space.width + len(self.problem.objectives) + 1) * 8 * _COPIES
         if memory > limits.JOB_MEMORY_BYTES:
             raise JobError(
                 "islands.size",

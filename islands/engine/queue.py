@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from islands.engine.calling import split_calls
-from islands.engine.records import Calls
+from islands.engine.records import Bill, Calls
 from islands.engine.run import Run
 from islands.engine.tasks import Evaluate, Request
 from islands.evaluators.outcomes import Outcome, Outcomes
@@ -20,7 +20,7 @@ LOST = f"its worker was lost {REPEATS_AFTER_LOSS + 1} times while making this ca
 class CallStore(Protocol):
     """Where a job's calls are kept."""
 
-    def keep(self, paid: dict[int, Calls], cheap: list[Calls]) -> None: ...
+    def keep(self, bill: Bill) -> None: ...
 
     def recall(self, keys: list[int]) -> dict[int, Outcome]:
         """The outcomes of those keys that have been paid for."""
@@ -99,8 +99,7 @@ class CallQueue:
         self._running[id(task)] = calls
         return task
 
-    def finish(self, task: Evaluate, outcomes: Outcomes) -> tuple[dict[int, Calls], list[Calls]]:
-        """Returns the calls to store: the paid ones by key, and the cheap ones."""
+    def finish(self, task: Evaluate, outcomes: Outcomes) -> Bill:
         calls = self._running.pop(id(task))
         made = len(outcomes)
         for row, call in enumerate(calls[:made]):
@@ -110,17 +109,17 @@ class CallQueue:
         for call in calls[made:]:
             heapq.heappush(self._waiting, call)
         places = np.array([call.order for call in calls[:made]])
-        return split_calls(Calls(places, task.genes[:made], outcomes), task.keys, self._batch)
+        return Bill.of(*split_calls(Calls(places, task.genes[:made], outcomes), task.keys, self._batch))
 
-    def lose(self, task: Evaluate, suspect: bool) -> Outcomes | None:
+    def lose(self, task: Evaluate) -> Outcomes | None:
         """Queues a lost task's calls again, or gives the outcome to finish it with if its one call is to blame."""
         calls = self._running[id(task)]
-        if suspect and len(calls) == 1:
+        if len(calls) == 1:
             self._losses[calls[0].key] += 1
             if self._losses[calls[0].key] > REPEATS_AFTER_LOSS:
                 return Outcomes.of([Outcome({}, 1.0, "crash", LOST)])
         for call in self._running.pop(id(task)):
-            call.alone = call.alone or suspect
+            call.alone = True
             heapq.heappush(self._waiting, call)
         return None
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from islands import limits
 from islands.arrays import Floats, Ints
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import stored
+from islands.plain import pack, stored
 from islands.population import Population
 
 # The columns of a finished generation's row.
@@ -75,3 +76,26 @@ class Calls:
 
     def __len__(self) -> int:
         return len(self.genes)
+
+
+@stored("bill")
+@dataclass(slots=True)
+class Bill:
+    """The calls that one task made. The controller only stores the cheap ones, so they come packed."""
+
+    paid: dict[int, Calls]  # by key
+    cheap: bytes  # a list of Calls: the latest, if there were more than are ever kept
+    kept: int  # calls in that list
+    cheap_count: int
+    seconds: float  # of all the calls
+    longest: float
+
+    @staticmethod
+    def of(paid: dict[int, Calls], cheap: list[Calls]) -> "Bill":
+        seconds = np.concatenate([[], *(calls.outcomes.seconds for calls in [*paid.values(), *cheap])])
+        kept = count = len(seconds) - len(paid)
+        first = 0
+        while first < len(cheap) and kept - len(cheap[first]) >= limits.CHEAP_CALLS_KEPT:
+            kept -= len(cheap[first])
+            first += 1
+        return Bill(paid, pack(cheap[first:]), kept, count, float(seconds.sum()), float(seconds.max(initial=0)))

@@ -1,7 +1,7 @@
 """A job in progress: hands out tasks and takes their answers. It has no thread, clock or worker of its own."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -11,7 +11,7 @@ from islands.engine.finale import finale_share, seat_finalists
 from islands.engine.pace import Pace, epoch_seconds
 from islands.engine.plan import Plan
 from islands.engine.queue import CallQueue, CallStore, Generation
-from islands.engine.records import Calls
+from islands.engine.records import Bill
 from islands.engine.run import Run, RunState
 from islands.engine.tasks import Advance, Answer, Evaluate, Report, Task
 from islands.errors import JobFailed
@@ -36,6 +36,15 @@ class Checkpoint:
         self.finales = {}
         for run in self.runs:
             run.ended = None
+
+    def snapshot(self) -> "Checkpoint":
+        """A copy whose seats, results and history another thread may read while the job goes on."""
+
+        def copy(run: RunState) -> RunState:
+            return replace(run, seats=list(run.seats), ledger=replace(run.ledger, history=replace(run.ledger.history)))
+
+        finales = {number: copy(finale) for number, finale in self.finales.items()}
+        return replace(self, runs=list(map(copy, self.runs)), finales=finales)
 
 
 class Search:
@@ -106,12 +115,13 @@ class Search:
     def finish(self, task: Task, answer: Answer) -> None:
         if isinstance(task, Evaluate):
             assert isinstance(answer, Outcomes)
-            self._keep(*self._queue.finish(task, answer))
+            self._keep(self._queue.finish(task, answer))
             return
         assert isinstance(answer, Report)
         run = self._recall(task)
         self._losses = 0
-        self._keep(answer.paid, answer.cheap)
+        if answer.bill:
+            self._keep(answer.bill)
         if run.state.ended:
             return
         run.take_back(answer)
@@ -124,18 +134,17 @@ class Search:
                 generations[island] = Generation(run, island, seat.generation, request, seat.scored, seat.scored)
         self._review(run)
 
-    def lose(self, task: Task, suspect: bool) -> None:
-        """Takes back a task that will never be answered. `suspect` says that it may have brought its worker down."""
+    def lose(self, task: Task) -> None:
+        """Takes back a task that was lost with its worker, which it may have brought down."""
         if isinstance(task, Evaluate):
-            if crash := self._queue.lose(task, suspect):
+            if crash := self._queue.lose(task):
                 self.finish(task, crash)
             return
         self._recall(task)
-        if suspect:
-            self._pace.distrust()
-            self._losses += 1
-            if self._losses >= _MOST_LOSSES:
-                raise JobFailed(f"{_MOST_LOSSES} workers in a row were lost with it; its islands may not fit in memory")
+        self._pace.distrust()
+        self._losses += 1
+        if self._losses >= _MOST_LOSSES * self.workers:
+            raise JobFailed(f"{self._losses} workers in a row were lost with it; its islands may not fit in memory")
 
     def pass_time(self, seconds: float) -> None:
         self.state.seconds += seconds
@@ -220,10 +229,8 @@ class Search:
             self._local = None
         return run
 
-    def _keep(self, paid: dict[int, Calls], cheap: list[Calls]) -> None:
-        if paid or cheap:
-            self._store.keep(paid, cheap)
-            self.paid_calls += len(paid)
-            self.state.cheap_calls += sum(map(len, cheap))
-            for calls in [*cheap, *paid.values()]:
-                self._pace.measure(calls.outcomes)
+    def _keep(self, bill: Bill) -> None:
+        self._store.keep(bill)
+        self.paid_calls += len(bill.paid)
+        self.state.cheap_calls += bill.cheap_count
+        self._pace.measure(bill)

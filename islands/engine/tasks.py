@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from islands.arrays import Floats, Ints
 from islands.engine.budget import Budget
 from islands.engine.migration import Post
-from islands.engine.records import Calls, Trace
+from islands.engine.records import Bill, Trace
 from islands.evaluators.outcomes import Outcome, Outcomes
 from islands.plain import stored
 
@@ -66,8 +66,7 @@ class Report:
     post: Post
     trace: Trace
     requests: dict[int, Request]
-    paid: dict[int, Calls]  # by key
-    cheap: list[Calls]
+    bill: Bill | None
 
 
 @stored("evaluate")

@@ -1,0 +1,33 @@
+"""Figures for Prometheus."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from service.controller import Controller
+
+
+class _Figures(Collector):
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+
+    def collect(self) -> Iterator[Metric]:
+        board = self._controller.board
+        jobs = GaugeMetricFamily("islands_jobs", "Stored jobs.", labels=["state"])
+        for state, count in self._controller.store.jobs.counts().items():
+            jobs.add_metric([state], count)
+        yield jobs
+        yield GaugeMetricFamily("islands_workers", "Workers that have joined.", board.workers["total"])
+        yield GaugeMetricFamily("islands_workers_busy", "Workers with a task.", board.workers["busy"])
+        yield GaugeMetricFamily("islands_disk_full", "1 while a full disk holds jobs up.", board.stalled is not None)
+        yield CounterMetricFamily("islands_evaluations", "Candidates scored since the start.", board.evaluations)
+        yield CounterMetricFamily("islands_tasks_lost", "Tasks lost with their workers.", board.tasks_lost)
+
+
+def registry_for(controller: Controller) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    registry.register(_Figures(controller))
+    ProcessCollector(registry=registry)
+    return registry

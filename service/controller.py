@@ -1,0 +1,157 @@
+"""What users can do with jobs. Its methods may block, so routes call them from a thread, never on the event loop."""
+
+import hashlib
+import json
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+from islands import limits
+from islands.engine import results
+from islands.engine.plan import Plan
+from islands.engine.run import RunState
+from islands.engine.search import Checkpoint
+from islands.errors import JobError
+from islands.plain import unpack
+from islands.spec.base import parse
+from islands.spec.job import Job, Stop
+from service.scheduler.loop import ThreadLoop
+from service.scheduler.scheduler import Scheduler
+from service.store.database import DiskFull
+from service.store.jobs import ENDED, Document, Entry, Json, WrongState
+from service.store.store import Store
+
+
+class NoSuchJob(LookupError):
+    def __init__(self, id: str) -> None:
+        super().__init__(f"there is no job {id!r:.80}")
+
+
+class TooManyJobs(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__(f"{limits.UNFINISHED_JOBS:,} jobs are waiting already; submit again when some have ended")
+
+
+class Controller:
+    def __init__(self, store: Store, scheduler: Scheduler, loop: ThreadLoop) -> None:
+        self.store, self.board = store, scheduler.board
+        self._scheduler, self._loop = scheduler, loop
+        self._changing = threading.Lock()  # one submission, resume or delete is stored at a time
+        self._reader = lru_cache(maxsize=8)(self._open_reader)
+
+    def submit(self, data: Any, key: str | None) -> str:
+        """Returns the job's id once it is safely stored."""
+        request_hash = hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest() if key else ""
+        if key and (earlier := self._submitted_before(key, request_hash)):
+            return earlier
+        if self._scheduler.unfinished >= limits.UNFINISHED_JOBS:
+            raise TooManyJobs
+        id, folders = secrets.token_hex(6), self.store.folders
+        stored = False
+        try:
+            folders.create(id, parse(Job, data).files)
+            plan = Plan(data, folders.of(id))
+            folders.sync(id)
+            entry = Entry(0, id, plan.job.name, "queued", time.time(), plan.job.priority, _needs(plan))
+            with self._changing:
+                if key and (earlier := self._submitted_before(key, request_hash)):
+                    return earlier
+                self.store.jobs.add(entry, plan.spec, results.blank_figures(plan), key, request_hash)
+                stored = True
+                self._loop.post(lambda: self._scheduler.enqueue(entry, plan))
+            return id
+        finally:
+            if not stored:
+                folders.remove(id)
+
+    def cancel(self, id: str) -> None:
+        self.find(id)
+        self._loop.call(self._scheduler.cancel, id).result()
+
+    def resume(self, id: str, stop: Stop | None) -> None:
+        with self.reading(id) as plan:
+            if stop is not None:
+                plan.check_stop(stop)
+        with self._changing:
+            entry, documents = self.find(id, "spec", "figures")
+            if entry.state not in ENDED:
+                raise WrongState(f"the job is {entry.state}; only an ended job can be resumed")
+            spec = json.loads(documents["spec"]) | ({"stop": stop.model_dump(exclude_none=True)} if stop else {})
+            figures = json.loads(documents["figures"]) | {"stop_reason": None, "error": None}
+            with self.store.database.write() as connection:
+                self.store.jobs.move(connection, id, "queued")
+                self.store.jobs.put(connection, id, spec=spec, figures=figures, findings=None)
+            entry.state = "queued"
+            self._loop.post(lambda: self._scheduler.enqueue(entry, None))
+
+    def delete(self, id: str) -> None:
+        with self._changing:
+            self.find(id)
+            self.store.jobs.delete(id)
+        self.store.folders.remove(id)
+        self.store.folders.sweep_uploads()
+        self._reader.cache_clear()
+        with suppress(DiskFull):
+            self.store.database.shrink()
+
+    def find(self, id: str, *kinds: Document) -> tuple[Entry, dict[str, str]]:
+        found = self.store.jobs.find(id, *kinds)
+        if found is None:
+            raise NoSuchJob(id)
+        return found
+
+    def describe(self, entry: Entry, figures: Json) -> Json:
+        """A status without its spec."""
+        unfinished = entry.state not in ENDED
+        head = {"id": entry.id, "name": entry.name, "state": entry.state, "created": entry.created}
+        return head | {
+            "waiting": self.board.waiting(entry) if unfinished else None,
+            "seconds_left": results.seconds_left(figures) if entry.state == "running" else None,
+            **figures,
+        }
+
+    def status(self, id: str, *kinds: Document) -> tuple[Json, dict[str, str]]:
+        """The status, and the text of other documents, which large ones are passed on as."""
+        fresh = self.board.figures.get(id)  # read first: if the job then ends, the stored figures are the fresher
+        entry, documents = self.find(id, "figures", *kinds)
+        stored = documents.pop("figures")
+        return self.describe(entry, fresh if fresh and entry.state == "running" else json.loads(stored)), documents
+
+    def state(self, id: str) -> Checkpoint:
+        """The job's state at this moment, for reading."""
+
+        def snapshot() -> Checkpoint | None:
+            job = self._scheduler.active.get(id)
+            return job and job.search.state.snapshot()
+
+        if state := self._loop.call(snapshot).result():
+            return state
+        if packed := self.store.jobs.checkpoint(id):
+            return unpack(packed)
+        with self.reading(id) as plan:
+            return Checkpoint([RunState.new(plan, number) for number in range(plan.job.runs)], {})
+
+    @contextmanager
+    def reading(self, id: str) -> Iterator[Plan]:
+        """A plan for showing the job. Its scratch space makes it one thread's at a time."""
+        lock, plan = self._reader(id)
+        with lock:
+            yield plan
+
+    def _open_reader(self, id: str) -> tuple[threading.Lock, Plan]:
+        return threading.Lock(), Plan(json.loads(self.find(id, "spec")[1]["spec"]), self.store.folders.of(id))
+
+    def _submitted_before(self, key: str, request_hash: str) -> str | None:
+        earlier = self.store.jobs.with_key(key)
+        if earlier and earlier[1] != request_hash:
+            raise JobError("Idempotency-Key", "was used for a different job; give each job a key of its own")
+        return earlier[0] if earlier else None
+
+
+def _needs(plan: Plan) -> dict[str, float]:
+    asked = plan.job.evaluator.resources if plan.job.evaluator else {}
+    return {name: amount for name, amount in asked.items() if amount} | {"cpus": asked.get("cpus", 1.0)}

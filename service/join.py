@@ -1,0 +1,78 @@
+"""`islands worker`: keeps this machine joined to a controller."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import closing, suppress
+from typing import Any
+
+import httpx
+
+from islands.connection import Connection
+from islands.errors import Unreachable
+from service.settings import StartError
+from workers.cluster import versions
+from workers.environment import address_towards, is_loopback
+from workers.node import Node, NodeError, NodeOptions
+from workers.warming import warming_kernels
+
+_POLL_SECONDS = 1.0
+
+
+def join(url: str, token: str, workers: int | None, gpus: int | None) -> None:
+    """Returns after Ctrl-C or SIGTERM. A controller that is away is waited for, however long."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.pop("ISLANDS_TOKEN", None)
+    connection = Connection(url, token, patience=0, first_patience=0)
+    with suppress(KeyboardInterrupt), closing(connection), warming_kernels():
+        while True:
+            invitation = _invitation(connection)
+            if invitation is None:
+                _say(f"Waiting for a controller at {connection.url}")
+            while invitation is None:
+                time.sleep(_POLL_SECONDS)
+                invitation = _invitation(connection)
+            _check(connection, invitation)
+            try:
+                _serve_session(connection, invitation, workers, gpus)
+            except (NodeError, OSError) as error:
+                _say(f"Cannot join Ray at {invitation['address']} ({error}); docs/cluster.md lists its ports")
+                time.sleep(_POLL_SECONDS)
+
+
+def _invitation(connection: Connection) -> dict[str, Any] | None:
+    try:
+        return connection.request("GET", "/v1/cluster", timeout=5).json()
+    except Unreachable:
+        return None
+
+
+def _check(connection: Connection, invitation: dict[str, Any]) -> None:
+    for name, ours in versions().items():
+        if (theirs := invitation["versions"].get(name)) != ours:
+            raise StartError(f"the controller has {name} {theirs} and this machine has {ours}; install the same here")
+    if is_loopback(invitation["address"].rpartition(":")[0]) and not is_loopback(httpx.URL(connection.url).host):
+        raise StartError(
+            "the controller's Ray is on loopback only; start it with --host or --advertise set to its address"
+        )
+
+
+def _serve_session(connection: Connection, invitation: dict[str, Any], workers: int | None, gpus: int | None) -> None:
+    """Stays joined until the node dies or the controller restarts. While only HTTP is down, work goes on."""
+    address = invitation["address"]
+    options = NodeOptions(address_towards(address), workers, gpus, head=address)
+    with closing(Node(options, invitation["token"])) as node:
+        joined = False
+        while node.alive and (_invitation(connection) or invitation)["session"] == invitation["session"]:
+            if not joined and node.has_replied():
+                node.wait_until_up()
+                joined = True
+                _say(f"Joined {connection.url}")
+            time.sleep(_POLL_SECONDS / 2)
+        if not joined and node.has_replied():
+            node.wait_until_up()  # for its error
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Shares the workers among jobs, and stores what comes back."""

@@ -1,0 +1,134 @@
+"""`islands serve`: starts Ray, the scheduler and the HTTP server, and stops them in order."""
+
+import fcntl
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from service import settings
+from service.settings import StartError
+from workers.cluster import Cluster, reachable_address
+from workers.environment import ONE_THREAD
+from workers.node import NodeError
+
+
+def serve(
+    host: str,
+    port: int,
+    data: Path,
+    workers: int | None,
+    ray_address: str | None = None,
+    limits: Mapping[str, float] = {},
+    ray_port: int | None = None,
+    advertise: str | None = None,
+    owned: bool = False,
+) -> NoReturn:
+    """Ends the process after Ctrl-C or SIGTERM. An `owned` server belongs to the process on its standard streams."""
+    status = 0
+    try:
+        _serve(host, port, data, workers, ray_address, limits, ray_port, advertise, owned)
+    except StartError as error:
+        status = 1
+        print(error if owned else f"Error: {error}", file=sys.stdout if owned else sys.stderr, flush=True)
+    os._exit(status)  # Ray's driver threads crash an interpreter that tears itself down around them
+
+
+def _serve(
+    host: str,
+    port: int,
+    data: Path,
+    workers: int | None,
+    ray_address: str | None,
+    limits: Mapping[str, float],
+    ray_port: int | None,
+    advertise: str | None,
+    owned: bool,
+) -> None:
+    if taken := {"cpus", "gpus", "memory_gb"} & limits.keys():
+        raise StartError(f"{taken.pop()} belongs to each machine, so it cannot be a --limit; choose another name")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.update(ONE_THREAD)  # before NumPy loads, so that sums round as they do on workers
+    with ExitStack() as stack:
+        stack.enter_context(suppress(KeyboardInterrupt))
+        token = stack.enter_context(_claim(data))
+        listener = stack.enter_context(_listen(host, port))
+        try:
+            ip = reachable_address(advertise or host)
+            cluster = stack.enter_context(closing(Cluster(ray_address, ip, workers, ray_port)))
+            from service.server import run_server  # slow to import, which now passes while Ray starts
+
+            cluster.connect()
+        except (NodeError, OSError) as error:
+            raise StartError(f"cannot start Ray: {error}") from None
+        if not owned:
+            settings.mark_latest(data)
+        run_server(listener, data, token, cluster, limits, owned)
+
+
+@contextmanager
+def _claim(data: Path) -> Iterator[str]:
+    """Keeps the data folder for this controller alone, and gives its token."""
+    with ExitStack() as stack:
+        try:
+            data.mkdir(parents=True, exist_ok=True, mode=0o700)
+            fcntl.flock(stack.enter_context((data / "lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            token = settings.ensure_token(data)
+        except BlockingIOError:
+            raise StartError(f"another controller is using {data}; stop it, or give this one another --data") from None
+        except OSError as error:
+            raise StartError(f"cannot use the data folder {data}: {error.strerror}") from None
+        if not (token.isascii() and token.isprintable()):
+            raise StartError("ISLANDS_TOKEN must be printable ASCII, so that it fits in an HTTP header")
+        os.environ.pop("ISLANDS_TOKEN", None)
+        yield token
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise StartError(f"cannot listen on {host}:{port} ({error.strerror}); try another --port or --host") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@dataclass(frozen=True)
+class Embedded:
+    url: str
+    token: str
+
+
+@contextmanager
+def embedded(workers: int | None, data: Path | None = None) -> Iterator[Embedded]:
+    """A private server in a child process, which ends when this process does, however that happens."""
+    with ExitStack() as stack:
+        data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))
+        token = secrets.token_hex(32)
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "service.serve", str(data), json.dumps(workers)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"ISLANDS_TOKEN": token},
+            start_new_session=True,
+            text=True,
+        )
+        stack.callback(child.communicate)
+        assert child.stdout is not None
+        url = child.stdout.readline().strip()
+        if not url.startswith("http://"):
+            raise StartError(url or "the service did not start")
+        yield Embedded(url, token)
+
+
+if __name__ == "__main__":
+    serve("127.0.0.1", 0, Path(sys.argv[1]), json.loads(sys.argv[2]), owned=True)

@@ -1,0 +1,97 @@
+"""The process that owns a Ray node. workers.node starts it, with the environment that keeps Ray private."""
+
+import ctypes
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import psutil
+
+from workers.environment import SYSTEM_CONFIG
+from workers.node import NodeOptions
+
+_SET_CHILD_SUBREAPER = 36
+_OBJECT_STORE_BYTES = 256 * 2**20  # for jobs' files and large islands; more spills to disk
+
+
+def main() -> None:
+    options = NodeOptions(**json.loads(sys.argv[1]))
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    if sys.platform == "linux":  # orphans come to this process, and so stay among its descendants
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # Ray's folder holds sockets, whose paths must be short; the other is for jobs' files.
+    folders = [tempfile.mkdtemp(prefix="islands-", dir=parent) for parent in (os.getenv("RAY_TMPDIR", "/tmp"), None)]
+    os.environ["TMPDIR"] = folders[1]
+
+    def end_with_owner() -> None:
+        os.read(0, 1)
+        _end(folders)
+
+    threading.Thread(target=end_with_owner, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: _end(folders))
+    try:
+        node = _start(options, folders[0])
+        print(json.dumps({"address": node.gcs_address, "id": node.node_id, "folder": folders[0]}), file=replies)
+        while not any(kind in ("gcs_server", "raylet") for kind, _ in node.dead_processes()):
+            time.sleep(0.2)
+            with suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+    except Exception as error:
+        print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=replies)
+    finally:
+        _end(folders)
+
+
+def _start(options: NodeOptions, folder: str) -> Any:
+    import ray  # noqa: F401  (it puts its vendored packages on the path)
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    # The API server would probe cloud metadata addresses and post a usage report, whatever the settings say.
+    Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
+    is_head = options.head is None
+    parameters = RayParams(
+        gcs_address=options.head,
+        gcs_server_port=options.port,
+        node_ip_address=options.ip,
+        num_cpus=options.workers,
+        num_gpus=options.gpus,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        temp_dir=folder,
+        node_manager_port=0,
+        min_worker_port=0,
+        max_worker_port=0,
+        dashboard_agent_listen_port=None,
+        include_dashboard=False,
+        include_log_monitor=False,
+        no_monitor=True,
+        _system_config=dict(SYSTEM_CONFIG) if is_head else None,
+    )
+    return Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=True)
+
+
+def _end(folders: list[str]) -> NoReturn:
+    for _ in range(100):
+        descendants = psutil.Process().children(recursive=True)
+        if not descendants:
+            break
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(descendants, timeout=0.05)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

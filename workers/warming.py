@@ -1,0 +1,48 @@
+"""Compiles the usual kernels into Numba's disk cache, at the lowest priority, so that a first job need not wait."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import islands
+
+_REAL = {"type": "real", "low": -1, "high": 1, "size": 4}
+_USUAL_JOBS: list[dict[str, Any]] = [
+    {"variables": {"x": _REAL}, "minimize": "sum(x**2 - cos(9 * x))"},
+    {"variables": {"x": _REAL}, "minimize": "sum(x**2)", "algorithm": "ga"},
+    {"variables": {"x": _REAL}, "minimize": "sum(x**2)", "constraints": ["sum(x) >= 1"]},
+    {"variables": {"x": _REAL}, "evaluator": lambda x: sum(abs(x)), "stop": {"evaluations": 200}},
+    {"variables": {"x": _REAL, "b": {"type": "bit"}}, "evaluator": lambda x, b: x[b], "stop": {"evaluations": 100}},
+    {"variables": {"x": _REAL}, "minimize": {"a": "sum(x**2)", "b": "x[0]"}},
+    {"variables": {"p": {"type": "permutation", "size": 9}}, "minimize": "sum(abs(p - roll(p, 1)))"},
+    {
+        "problem": {"type": "tsp", "file": "points.csv"},
+        "files": {"points.csv": "x,y\n" + "".join(f"{n * n % 97},{n}\n" for n in range(60))},
+    },
+]
+
+
+@contextmanager
+def warming_kernels() -> Iterator[None]:
+    command = [sys.executable, "-P", "-m", "workers.warming"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def _end_with_owner() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    os.nice(19)
+    threading.Thread(target=_end_with_owner, daemon=True).start()
+    for job in _USUAL_JOBS:
+        islands.run({"stop": {"evaluations": 3_000}} | job)

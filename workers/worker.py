@@ -1,0 +1,121 @@
+"""One worker: a Ray actor that carries out tasks of any job, one at a time."""
+
+import os
+import shutil
+import tempfile
+import threading
+import traceback
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import ray
+from threadpoolctl import threadpool_limits
+
+from islands.engine.executor import Executor
+from islands.engine.plan import Plan
+from islands.errors import JobFailed
+from islands.evaluators.base import Interrupted
+from islands.plain import pack, unpack
+from workers.environment import THREAD_VARIABLES
+
+_OPEN_JOBS = 4  # each may keep an evaluator process
+
+
+class Worker:
+    """`run` holds one of the actor's threads; `ping` and `drop` answer on another. Only plain data goes in and out."""
+
+    def __init__(self) -> None:
+        import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be limited)
+
+        threadpool_limits(1)  # the same rounding on every machine
+        self._lock = threading.Lock()
+        self._open: dict[str, tuple[Any, Executor]] = {}  # with its allotment; the most recently used is last
+        self._running: str | None = None
+        self._dropped: deque[str] = deque(maxlen=1_000)  # a drop can overtake the task that it is meant to end
+
+    def ping(self) -> None:
+        return
+
+    def run(self, job: str, bundle: list[ray.ObjectRef], cpus: float, gpus: list[int], task: bytes) -> bytes:
+        """Returns the packed answer, or the text of an error that ends the job, or None if the job was dropped."""
+        try:
+            executor = self._executor(job, bundle[0], cpus, gpus)
+            with self._lock:
+                if job in self._dropped:
+                    return pack(None)
+                self._running = job
+            return pack(executor.execute(unpack(task)))
+        except Interrupted:
+            return pack(None)
+        except JobFailed as failure:
+            return pack(str(failure))
+        except Exception:
+            return pack(f"a worker met an internal error:\n{traceback.format_exc()}")
+        finally:
+            with self._lock:
+                self._running = None
+                dropped = job in self._dropped
+            if dropped:
+                self.drop(job)
+
+    def drop(self, job: str) -> None:
+        """Ends the job's running call, if there is one, and frees all that the job holds here."""
+        with self._lock:
+            if job not in self._dropped:
+                self._dropped.append(job)
+            if self._running == job:
+                self._open[job][1].interrupt()
+                return
+            entry = self._open.pop(job, None)
+        if entry:
+            entry[1].close()
+        shutil.rmtree(_folder(job), ignore_errors=True)
+
+    def _executor(self, job: str, bundle: ray.ObjectRef, cpus: float, gpus: list[int]) -> Executor:
+        with self._lock:
+            entry = self._open.pop(job, None)
+            unwanted = [self._open.pop(old) for old in list(self._open)[: 1 - _OPEN_JOBS]]
+        if entry and entry[0] != (cpus, gpus):
+            unwanted.append(entry)
+            entry = None
+        for _, executor in unwanted:
+            executor.close()
+        if entry is None:
+            spec, files = ray.get(bundle)
+            entry = (cpus, gpus), Executor(Plan(spec, _fetch(job, files)), _allotment(cpus, gpus))
+        with self._lock:
+            self._open[job] = entry
+        return entry[1]
+
+
+def _folder(job: str) -> Path:
+    return Path(tempfile.gettempdir(), f"islands-job-{job}")
+
+
+def _fetch(job: str, files: dict[str, tuple[bool, list[ray.ObjectRef]]]) -> Path:
+    """The job's files, which a node's workers share. They appear all at once or not at all."""
+    folder = _folder(job)
+    if files and not folder.exists():
+        draft = Path(tempfile.mkdtemp(prefix="islands-"))
+        for name, (executable, pieces) in files.items():
+            path = draft / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                for piece in pieces:
+                    file.write(ray.get(piece))
+            path.chmod(0o755 if executable else 0o644)
+        try:
+            draft.rename(folder)
+        except OSError:  # another worker was first
+            shutil.rmtree(draft)
+    return folder
+
+
+def _allotment(cpus: float, gpus: list[int]) -> dict[str, str]:
+    """The environment that tells users' code which cores and GPUs are its own."""
+    environment = dict.fromkeys(THREAD_VARIABLES, str(max(int(cpus), 1)))
+    if gpus:
+        visible = dict(enumerate(filter(None, os.getenv("CUDA_VISIBLE_DEVICES", "").split(","))))
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(visible.get(gpu, str(gpu)) for gpu in gpus)
+    return environment
