@@ -66,6 +66,7 @@ def pmx_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, 
     """Starts from `other` and swaps each item of the segment into place, which follows the mapping without chains."""
     for place in range(len(own)):
         child[place] = other[place]
+    for place in range(len(own)):
         places[_index(other[place])] = place
     for place in range(np.uint64(start), np.uint64(stop)):
         displaced, vacated = child[place], places[_index(own[place])]
@@ -99,25 +100,27 @@ class Pmx(Crossover):
 @kernel
 def _cycle(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float) -> None:
     length = genes.shape[1]
-    places = np.empty(length, np.int64)  # of each item in the mother, until its cycle has been walked
+    # Walking a cycle jumps about, so it is done in small arrays that stay in the cache.
+    places, onward, sides = np.empty(length, np.uint32), np.empty(length, np.uint32), np.empty(length, np.int8)
     for row in range(0, len(parents), 2):
         if cloned(genes, parents, children, row, rate, rng):
             continue
         mother, father = parents[row], parents[row + 1]
         for place in range(length):
             places[_index(genes[mother, place])] = place
+        for place in range(length):
+            onward[place], sides[place] = places[_index(genes[father, place])], -1
         side = 0
         for start in range(length):
-            item = _index(genes[mother, start])
-            if places[item] < 0:
-                continue
-            while places[item] >= 0:
-                at = np.uint64(places[item])
-                places[item] = -1
-                children[row + side, at] = genes[mother, at]
-                children[row + 1 - side, at] = genes[father, at]
-                item = _index(genes[father, at])
-            side = 1 - side
+            if sides[start] < 0:
+                at = np.uint32(start)
+                while sides[at] < 0:
+                    sides[at], at = side, onward[at]
+                side = 1 - side
+        for place in range(length):
+            x, y = genes[mother, place], genes[father, place]
+            children[row, place] = y if sides[place] else x
+            children[row + 1, place] = x if sides[place] else y
 
 
 @register("permutation")

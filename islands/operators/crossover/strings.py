@@ -20,6 +20,13 @@ from islands.spec.base import Number, Whole
 @lean
 def splice(genes: Floats, parents: Ints, children: Floats, row: int, cuts: Ints) -> None:
     """Crosses the pair at `row`. The cuts are in rising order, and end with the length of the string."""
+    if len(cuts) <= 3:  # one pass over the whole row is quicker than short loops whose ends cannot be predicted
+        mother, father, first, last = parents[row], parents[row + 1], cuts[0], cuts[min(1, len(cuts) - 1)]
+        for place in range(genes.shape[1]):
+            x, y, exchanged = genes[mother, place], genes[father, place], (first <= place) & (place < last)
+            children[row, place] = y if exchanged else x
+            children[row + 1, place] = x if exchanged else y
+        return
     start = np.uint64(0)
     for piece in range(len(cuts)):
         stop = np.uint64(cuts[piece])
