@@ -127,9 +127,7 @@ class Child(Host):
         with self._busy:
             if self._keeper and self._channel:
                 self._drop_channel()
-                deadline = monotonic() + _EXIT_SECONDS
-                while (left := deadline - monotonic()) > 0 and not self._wait(self._keeper, left):
-                    pass
+                self._await_exit(self._keeper)
             self.interrupted = True
             self._dismiss()
 
@@ -192,6 +190,11 @@ class Child(Host):
             self._take_printed(keeper)
         return ready
 
+    def _await_exit(self, keeper: Keeper) -> None:
+        deadline = monotonic() + _EXIT_SECONDS
+        while (left := deadline - monotonic()) > 0 and not self._wait(keeper, left):
+            pass
+
     def _take_printed(self, keeper: Keeper) -> None:
         with suppress(BlockingIOError):
             chunk = os.read(keeper.printed, 2**20)
@@ -206,9 +209,7 @@ class Child(Host):
         """Waits until the runner's tree is gone, and says why it went."""
         self._drop_channel()
         if overdue is None:  # a process closes its files just before it ends: let it give its own status
-            deadline = monotonic() + _EXIT_SECONDS
-            while (left := deadline - monotonic()) > 0 and not self._wait(keeper, left):
-                pass
+            self._await_exit(keeper)
         ended = b""
         with suppress(ConnectionError):
             if not self.interrupted:

@@ -74,7 +74,7 @@ class Keeper:
             for file in (1, 2):
                 os.dup2(printing, file)
             sys.stdout, sys.stderr = (open(file, "w", closefd=False) for file in (1, 2))  # noqa: SIM115
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+            for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_DFL)
             os.environ.clear()
             os.environ.update(environment)

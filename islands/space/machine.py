@@ -37,7 +37,7 @@ class MachineVariable(Variable):
                 raise ValueError(f"a state is a number from 0 to {count - 1}, not {state!r:.40}")
         for output in outputs:
             if output not in self.alphabet.outputs:
-                raise ValueError(unknown("output", output, map(repr, self.alphabet.outputs)))
+                raise ValueError(unknown("output", output, map(str, self.alphabet.outputs)))
         genes = np.zeros(self.shape)
         genes[COUNT], genes[START] = count, start
         cells = genes[TABLE : TABLE + 2 * len(outputs)]

@@ -42,10 +42,15 @@ class Command:
         adopt_orphans()
 
     def calls(self, columns: Columns, seeds: np.ndarray) -> Call:
-        return lambda row: self._call({name: cells[row] for name, cells in columns.items()}, int(seeds[row]))
+        ready = [self._workspace.fresh()]  # now, so that copying big files does not count against the timeout
 
-    def _call(self, variables: dict[str, Any], seed: int) -> Any:
-        folder = self._workspace.fresh()
+        def call(row: int) -> Any:
+            variables = {name: cells[row] for name, cells in columns.items()}
+            return self._call(variables, int(seeds[row]), ready.pop() if ready else self._workspace.fresh())
+
+        return call
+
+    def _call(self, variables: dict[str, Any], seed: int, folder: Path) -> Any:
         values = {"seed": seed} | variables
         for name, template in self._templates.items():
             (folder / name).write_bytes(template.fill(values).encode(errors="surrogateescape"))

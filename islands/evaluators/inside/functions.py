@@ -91,7 +91,10 @@ def _check_signature(function: Any, positional: list[None], names: list[str], wa
         return False
     seeded = "seed" in signature.parameters and "seed" not in names
     try:
+        signature = inspect.signature(function, follow_wrapped=False)  # a decorator may supply arguments
         signature.bind(*positional, **dict.fromkeys([*names, "seed"] if seeded else names))
+    except ValueError:
+        pass
     except TypeError as error:
         raise CallFailed(f"it must take {wanted}, but its parameters are {signature!s:.300}: {error}") from None
     return seeded

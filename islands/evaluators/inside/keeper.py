@@ -30,6 +30,7 @@ _UNKILLABLE_SECONDS = 10
 
 def main(owner: int, control: int, journal: int, scratch: str, function: Callable[..., Any] | None = None) -> None:
     """Starts as the guard, and returns only in a runner that has finished."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if the owner ignored it, exit statuses would be lost
     _lead_session()
     if keeper := os.fork():
         os.waitpid(keeper, 0)

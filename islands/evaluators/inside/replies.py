@@ -1,5 +1,6 @@
 """Checks what the user's code returns, and words why a call failed."""
 
+import re
 import signal
 import traceback
 from numbers import Number
@@ -13,6 +14,7 @@ CAUSE_CHARACTERS = 8_000
 TAIL_BYTES = 4_000  # of what a process printed
 
 _PLAIN = frozenset({float, bool, str, type(None)})
+_OUR_STACK = re.compile(r'^  File "[^"\n]*/islands/evaluators/inside/.*', re.MULTILINE | re.DOTALL)  # of faulthandler
 _WANTED = "return a number, or a dict of named outputs"
 
 
@@ -77,7 +79,7 @@ def describe_exit(status: int) -> str:
 
 
 def with_tail(cause: str, printed: bytes | bytearray) -> str:
-    tail = printed[-TAIL_BYTES:].decode(errors="replace").strip()
+    tail = _OUR_STACK.sub("", printed[-TAIL_BYTES:].decode(errors="replace")).strip()
     return f"{cause}; it last printed:\n{tail}" if tail else cause
 
 

@@ -6,10 +6,11 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from io import TextIOWrapper
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -124,13 +125,11 @@ def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> No
     if "numpy.random" in sys.modules:
         np.random.seed()  # or every fork would draw the same numbers
     runner = Runner(Journal(journal), (BaseException,))
-    streams = sys.stdout, sys.stderr
+    for stream in (sys.stdout, sys.stderr):
+        cast(TextIOWrapper, stream).reconfigure(line_buffering=True)  # so that a crash does not take the last lines
     with Connection(channel) as owner, suppress(EOFError, ConnectionError):
         setup, scratch = pickle.loads(owner.recv_bytes())
         response = runner.load(setup, scratch, function)
         while True:
-            for stream in streams:
-                if not stream.closed:
-                    stream.flush()
             owner.send_bytes(response)
             response = runner.answer(pickle.loads(owner.recv_bytes()))
