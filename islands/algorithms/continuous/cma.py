@@ -28,12 +28,14 @@ class Progress:
     patience: int  # generations without any sign of progress
     flat_patience: int  # generations in which the better half ties
     rival: float = inf  # a feasible value found elsewhere: the run gives up once it cannot reach it
+    depth: float = 0.0  # it also gives up on shrinking to this share of its widest spread without beating the rival
     violation: float = inf
     value: float = inf
     level: float = inf  # the median value, smoothed
     lowest_level: float = inf
     spread: float = 0.0  # from the best to the median, as a slowly fading maximum
     least_spread: float = inf
+    widest_spread: float = 0.0
     stale: int = 0
     flat: int = 0
 
@@ -47,11 +49,13 @@ class Progress:
         if spread < inf:
             self.level = median if self.level == inf else 0.8 * self.level + 0.2 * median
             self.spread = max(spread, 0.7 * self.spread)
+            self.widest_spread = max(self.widest_spread, spread)
             if self.level < self.lowest_level:
                 self.lowest_level, self.stale = self.level, 0
             if self.spread < 0.5 * self.least_spread:
                 self.least_spread, self.stale = self.spread, 0
-        hopeless = self.violation == 0 and 0 < 10 * self.spread < self.value - self.rival
+        behind = self.value - self.rival if self.violation == 0 else -inf
+        hopeless = 0 < 10 * self.spread < behind or (behind >= 0 and self.spread < self.depth * self.widest_spread)
         return hopeless or self.stale > self.patience or self.flat > self.flat_patience
 
 
@@ -65,7 +69,7 @@ class Cma(Searcher):
     margin: float  # the least deviation of a whole number
     covariance: Floats
     root: Floats
-    paths: Floats
+    paths: Floats  # for sigma, for the covariance, and the mean's last step
     scale: Floats
     deviation: Floats
     z: Floats
@@ -92,13 +96,13 @@ class Cma(Searcher):
             margin=margin,
             covariance=identity,
             root=identity.copy(),
-            paths=np.zeros((2, width)),
+            paths=np.zeros((3, width)),
             scale=np.zeros(width),
             deviation=np.zeros(width),
             z=np.zeros((size, width)),
             y=np.zeros((size, width)),
             outside=np.zeros(size),
-            progress=Progress(20 + 40 * width // size, 5 + 20 * width // size if box.has_whole else 3),
+            progress=Progress(40 + 40 * width // size, 5 + 20 * width // size if box.has_whole else 3),
         )
         cma._rescale(box)
         return cma
@@ -108,10 +112,11 @@ class Cma(Searcher):
         return len(self.z)
 
     def ask(self, box: Box, rng: Rng) -> Floats:
-        gaussian.draw_steps(self.root, self.z, self.y, rng)
+        gaussian.fill_normal(self.z.reshape(-1), gaussian.QUANTILES, rng)
         if self.hint is not None:
             self._inject(self.hint)
             self.hint = None
+        self.y = self.colour(self.z)
         genes = np.empty(self.y.shape)
         self.strayed = gaussian.place(
             self.mean, self.scale, self.deviation, self.y, box.low, box.high, box.whole, genes, self.outside
@@ -119,16 +124,16 @@ class Cma(Searcher):
         return genes
 
     def tell(self, box: Box, scored: Scored, rng: Rng) -> None:
-        if scored.excess.shape[1]:
-            middle = self.update(box, self._penalised(scored))
-        else:
-            middle = self.update(box, scored.objectives[:, 0])
+        middle = self.update(box, self.merits(scored))
         best = leader(scored.objectives, scored.violation)
         self.done |= self.progress.is_over(*standing(scored, best), *standing(scored, middle))
 
     def adopt(self, box: Box, best: Population) -> None:
         if self.follows and standing(best) < (self.progress.violation, self.progress.value):
             self.hint = best.genes[0].copy()
+
+    def merits(self, scored: Scored) -> Floats:
+        return self._penalised(scored) if scored.excess.shape[1] else scored.objectives[:, 0]
 
     def update(self, box: Box, merits: Floats) -> int:
         """Learns from any figures that order the rows last asked for, the least first. Returns the median row."""
@@ -142,6 +147,7 @@ class Cma(Searcher):
         self.sigma *= gaussian.adapt(
             order, self.z, self.y, weights, rates, self.age, self.mean, self.scale, self.paths, self.covariance
         )
+        self.covariance += np.einsum("ij,ij->j", self.z, self.y) if len(self.root) == 1 else self.z.T @ self.y
         if not gaussian.factorise(self.covariance, self.root):
             self.done = True
             return middle
@@ -167,7 +173,6 @@ class Cma(Searcher):
             length, width = np.sqrt(z @ z), len(z)
         if 0 < length < inf:
             self.z[0] = z * min(1, (np.sqrt(width) + 2 * width / (width + 2)) / length)
-            self.y[0] = self.colour(self.z[0])
 
     def _rescale(self, box: Box) -> float:
         return gaussian.rescale(

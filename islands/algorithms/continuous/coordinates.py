@@ -10,34 +10,10 @@ from islands.arrays import Bools, Floats, Ints, Rng
 from islands.kernel import kernel
 from islands.plain import stored
 from islands.population import Scored
-from islands.rng import generator, uniform
+from islands.rng import uniform
 
 WIDEST = 2_000  # genes; a sweep holds their square
 _POINTS = 200  # remembered on each line
-
-
-@stored("separability-test")
-@dataclass(slots=True)
-class SeparabilityTest(Searcher):
-    """If the objective is a sum of terms of one gene each, two points that swap genes keep the sum of their values."""
-
-    start: Floats
-    separable: bool = False
-    done: bool = False
-
-    def ask(self, box: Box, rng: Rng) -> Floats:
-        other = box.sample(1, rng, 0.8)[0]
-        alternate = np.arange(box.width) % 2 == 0
-        rows = [self.start, other]
-        for swapped in (alternate, generator(rng).permutation(alternate)):
-            rows += [np.where(swapped, other, self.start), np.where(swapped, self.start, other)]
-        return np.array(rows)
-
-    def tell(self, box: Box, scored: Scored, rng: Rng) -> None:
-        values = scored.objectives[:, 0]
-        self.done = True
-        if np.abs(values).max() < 1e300:
-            self.separable = bool(np.ptp(values[::2] + values[1::2]) < 1e-7 * np.ptp(values))
 
 
 @stored("coordinates")
@@ -67,7 +43,11 @@ class Coordinates(Searcher):
         return Coordinates(base.copy(), positions, np.zeros_like(positions), counts, np.zeros(box.width), patience)
 
     def ask(self, box: Box, rng: Rng) -> Floats:
-        _choose(self.positions, self.heights, self.counts, box.low, box.high, box.whole, self.sweeps, self.probes, rng)
+        least_gain = 1e-13 * abs(self.value) if self.sweeps else 0.0
+        _choose(
+            self.positions, self.heights, self.counts, box.low, box.high, box.whole, self.sweeps, least_gain,
+            self.probes, rng,
+        )  # fmt: skip
         lines = np.flatnonzero(~np.isnan(self.probes))
         rows = self.base[None].repeat(len(lines) + 1, axis=0)
         rows[np.arange(1, len(rows)), lines] = self.probes[lines]
@@ -87,7 +67,7 @@ class Coordinates(Searcher):
 @kernel
 def _choose(
     positions: Floats, heights: Floats, counts: Ints, low: Floats, high: Floats, whole: Bools, sweeps: int,
-    probes: Floats, rng: Rng,
+    least_gain: float, probes: Floats, rng: Rng,
 ) -> None:  # fmt: skip
     """Each line probes its bounds; then the lowest dip that a parabola promises below the base; and failing that, or
     now and then, the gap in which the gentlest curve would reach below the base."""
@@ -103,7 +83,7 @@ def _choose(
         for k in range(count):
             relief += min(h[k], 1e100) / count
         if np.isnan(probe) and sweeps % 8 != 7:
-            lowest = -1e-14 * relief
+            lowest = -least_gain
             for k in range(1, count - 1):
                 if h[k] <= h[k - 1] and h[k] <= h[k + 1]:
                     left, right = (h[k] - h[k - 1]) / (x[k] - x[k - 1]), (h[k + 1] - h[k]) / (x[k + 1] - x[k])

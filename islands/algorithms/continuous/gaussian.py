@@ -5,12 +5,13 @@ In the diagonal form the covariance and its root have one row.
 """
 
 from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
 from islands.arrays import Bools, Floats, Ints, Rng
-from islands.kernel import kernel
-from islands.rng import normal
+from islands.kernel import lean
+from islands.rng import GOLDEN, mix
 
 WIDEST = 0.5  # deviation of a gene, as a share of its range
 
@@ -32,22 +33,27 @@ def constants(width: int, size: int, diagonal: bool) -> tuple[Floats, Floats]:
     return weights, np.array([mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma])
 
 
-@kernel
-def draw_steps(root: Floats, z: Floats, y: Floats, rng: Rng) -> None:
-    size, width = z.shape
-    for row in range(size):
-        step = y[row]
-        for gene in range(width):
-            z[row, gene] = normal(rng)
-            step[gene] = z[row, gene] * root[0, gene] if len(root) == 1 else 0.0
-        if len(root) > 1:
-            for k in range(width):
-                factor, line = z[row, k], root[k]
-                for gene in range(width):
-                    step[gene] += factor * line[gene]
+def _normal_quantiles(cells: int) -> Floats:
+    quantiles = np.array([NormalDist().inv_cdf((edge + 0.25) / (cells + 0.5)) for edge in range(cells + 1)])
+    left, right = quantiles[:-1], quantiles[1:]
+    return quantiles / np.sqrt(np.mean(left**2 + left * right + right**2) / 3)
 
 
-@kernel
+QUANTILES = _normal_quantiles(2**10)
+
+
+@lean
+def fill_normal(numbers: Floats, quantiles: Floats, rng: Rng) -> None:
+    """Interpolates in a table, several times as fast as exact methods. The variance is 1; the tails end at 3.5."""
+    counter = rng[0]
+    for index in range(len(numbers)):
+        bits = mix(counter + np.uint64(index + 1) * GOLDEN)
+        cell, within = bits >> np.uint64(54), np.int64(bits & np.uint64(2**32 - 1)) * 2.0**-32
+        numbers[index] = quantiles[cell] + within * (quantiles[cell + np.uint64(1)] - quantiles[cell])
+    rng[0] = counter + np.uint64(len(numbers)) * GOLDEN
+
+
+@lean
 def place(
     mean: Floats, scale: Floats, deviation: Floats, y: Floats, low: Floats, high: Floats, whole: Bools, genes: Floats,
     outside: Floats,
@@ -55,72 +61,75 @@ def place(
     """Fills in valid genes and each row's squared distance from the box, in deviations. Says if any was outside."""
     total = 0.0
     for row in range(len(y)):
-        distance = 0.0
+        step, line, strays = y[row], genes[row], 0
         for gene in range(len(mean)):
-            point = mean[gene] + scale[gene] * y[row, gene]
+            point = mean[gene] + scale[gene] * step[gene]
             inside = min(max(point, low[gene]), high[gene])
-            beyond = abs(point - inside) - (0.5 if whole[gene] else 0.0)
+            strays += inside != point
+            line[gene] = np.rint(inside) if whole[gene] else inside
+        distance = 0.0
+        for gene in range(len(mean) if strays else 0):
+            beyond = abs(mean[gene] + scale[gene] * step[gene] - line[gene]) - (0.5 if whole[gene] else 0.0)
             if beyond > 0 and deviation[gene] > 0:
                 distance += (beyond / deviation[gene]) ** 2
-            genes[row, gene] = np.rint(inside) if whole[gene] else inside
         outside[row] = distance
         total += distance
     return total > 0
 
 
-@kernel
+@lean
 def adapt(
     order: Ints, z: Floats, y: Floats, weights: Floats, rates: Floats, age: int, mean: Floats, scale: Floats,
     paths: Floats, covariance: Floats,
 ) -> float:  # fmt: skip
-    """Moves the mean, both paths and the covariance towards the better rows. Returns the factor for sigma."""
+    """Moves the mean and both paths towards the better rows, and returns the factor for sigma.
+
+    The covariance gets its rank-one update. For the rank-mu update, a matrix product that the caller adds, each row of
+    `z` is overwritten by its row of `y` times its weight.
+    """
     mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma = rates[0], rates[1], rates[2], rates[3], rates[4], rates[5]
     size, width = z.shape
-    path_sigma, path_c = paths[0], paths[1]
-    length = 0.0
-    shift = np.empty(width)
+    path_sigma, path_c, shift = paths[0], paths[1], paths[2]
     for gene in range(width):
-        mean_z = mean_y = 0.0
-        for rank in range(size // 2):
-            mean_z += weights[rank] * z[order[rank], gene]
-            mean_y += weights[rank] * y[order[rank], gene]
-        shift[gene] = mean_y
-        mean[gene] += scale[gene] * mean_y
-        path_sigma[gene] = (1 - c_sigma) * path_sigma[gene] + np.sqrt(c_sigma * (2 - c_sigma) * mu_eff) * mean_z
-        length += path_sigma[gene] ** 2
+        path_sigma[gene] *= 1 - c_sigma
+        shift[gene] = 0.0
+    keep = 1 - c_1
+    for rank in range(size):
+        normal, step, weight = z[order[rank]], y[order[rank]], weights[rank]
+        keep -= c_mu * weight
+        if weight > 0:
+            pull = weight * np.sqrt(c_sigma * (2 - c_sigma) * mu_eff)
+            for gene in range(width):
+                path_sigma[gene] += pull * normal[gene]
+                shift[gene] += weight * step[gene]
+        else:  # bad steps count at one length, which keeps the covariance positive definite
+            weight *= width / max(_squared_length(normal), 1e-9)
+        for gene in range(width):
+            normal[gene] = c_mu * weight * step[gene]
+    length = _squared_length(path_sigma)
     steady = length / (1 - (1 - c_sigma) ** (2.0 * age)) / width < 2 + 4 / (width + 1)
     gain = np.sqrt(c_c * (2 - c_c) * mu_eff) if steady else 0.0
-    keep = 1 - c_1 + (0.0 if steady else c_1 * c_c * (2 - c_c))
-    for rank in range(size):
-        keep -= c_mu * weights[rank]
+    keep += 0.0 if steady else c_1 * c_c * (2 - c_c)
     for gene in range(width):
+        mean[gene] += scale[gene] * shift[gene]
         path_c[gene] = (1 - c_c) * path_c[gene] + gain * shift[gene]
-    _blend(covariance, keep, c_1, path_c)
-    for rank in range(size):
-        weight = c_mu * weights[rank]
-        if weight < 0:  # bad steps count at one length, which keeps the covariance positive definite
-            norm = 1e-300
-            for gene in range(width):
-                norm += z[order[rank], gene] ** 2
-            weight *= width / max(norm, 1e-9)
-        _blend(covariance, 1.0, weight, y[order[rank]])
+    for k in range(len(covariance)):
+        line, along = covariance[k], path_c[k]
+        for gene in range(width):
+            line[gene] = keep * line[gene] + c_1 * path_c[gene] * (along if len(covariance) > 1 else path_c[gene])
     expected = np.sqrt(width) * (1 - 1 / (4 * width) + 1 / (21 * width**2))
     return np.exp(min(1.0, c_sigma / d_sigma * (np.sqrt(length) / expected - 1)))
 
 
-@kernel
-def _blend(covariance: Floats, keep: float, weight: float, step: Floats) -> None:
-    if len(covariance) == 1:
-        for gene in range(len(step)):
-            covariance[0, gene] = keep * covariance[0, gene] + weight * step[gene] * step[gene]
-        return
-    for k in range(len(step)):
-        factor, line = weight * step[k], covariance[k]
-        for gene in range(len(step)):
-            line[gene] = keep * line[gene] + factor * step[gene]
+@lean
+def _squared_length(vector: Floats) -> float:
+    total = 0.0
+    for index in range(len(vector)):
+        total += vector[index] ** 2
+    return total
 
 
-@kernel
+@lean
 def factorise(covariance: Floats, root: Floats) -> bool:
     """Fills in the root, and says whether the covariance is still positive definite within rounding."""
     width = covariance.shape[1]
@@ -131,22 +140,23 @@ def factorise(covariance: Floats, root: Floats) -> bool:
             root[0, gene] = np.sqrt(covariance[0, gene])
         return True
     for k in range(width):
-        line = root[k]
-        for gene in range(width):
-            line[gene] = covariance[k, gene]
+        line = root[k, k:]
+        for gene in range(len(line)):
+            line[gene] = covariance[k, k + gene]
         for earlier in range(k):
-            factor, above = root[earlier, k], root[earlier]
-            for gene in range(width):
+            above = root[earlier, k:]
+            factor = above[0]
+            for gene in range(len(line)):
                 line[gene] -= factor * above[gene]
-        if not line[k] > 1e-15 * covariance[k, k] + 1e-200:
+        if not line[0] > 1e-15 * covariance[k, k] + 1e-200:
             return False
-        inverse = 1 / np.sqrt(line[k])
-        for gene in range(width):
-            line[gene] = line[gene] * inverse if gene >= k else 0.0
+        inverse = 1 / np.sqrt(line[0])
+        for gene in range(len(line)):
+            line[gene] *= inverse
     return True
 
 
-@kernel
+@lean
 def rescale(
     sigma: float, covariance: Floats, span: Floats, whole: Bools, margin: float, mean: Floats, scale: Floats,
     deviation: Floats,

@@ -7,10 +7,10 @@ import numpy as np
 
 from islands.algorithms.continuous.searcher import Box, Searcher, standing
 from islands.arrays import Bools, Floats, Ints, Rng
-from islands.kernel import inlined, kernel
+from islands.kernel import lean
 from islands.plain import stored
 from islands.population import Population, Scored
-from islands.rng import GOLDEN, below, draw, mix, uniform
+from islands.rng import below, draw, uniform
 
 SMALLEST = 4  # population
 _MEMORIES = 6
@@ -35,7 +35,7 @@ class Shade(Searcher):
     successes: Floats  # sums over this round, weighted by gain: F, F squared, CR, CR squared
     controls: Floats  # the F and CR of each trial in hand
     order: Ints
-    slack: float = 0.0  # the violation overlooked at the start, so that thin feasible regions can be followed
+    slack: float = 0.0  # the violation overlooked at the start, so that members can move along an equality
     archived: int = 0
     turn: int = 0
     rounds: int = 0
@@ -89,6 +89,8 @@ class Shade(Searcher):
         self.used += count
         self.turn += count
         if self.turn >= len(self.order):
+            if self.rounds == 0 and _has_equality(scored.excess):
+                self.slack = float(np.nan_to_num(np.sort(members.violation)[len(members) // 5], posinf=0))
             self._end_round(bool(scored.excess.shape[1]))
 
     def adopt(self, box: Box, best: Population) -> None:
@@ -113,15 +115,12 @@ class Shade(Searcher):
             self.order = values.argsort()
 
     def _end_round(self, constrained: bool) -> None:
-        if self.rounds == 0:
-            slack = float(np.sort(self.members.violation)[len(self.order) // 5])
-            self.slack = slack if slack < inf else 0.0
         _memorise(self.successes, self.memory, self.rounds % _MEMORIES)
         self.rounds += 1
         self.turn = 0
         self._rank(constrained)
         size = round(self.first_size + (self.last_size - self.first_size) * min(1, self.used / self.budget))
-        if size < len(self.order):
+        if size < 0.95 * len(self.order):  # in steps, as moving the members takes as long as a round
             self.members, self.order = self.members.take(self.order[:size]), np.arange(size)
             self.archived = min(self.archived, size)
         if self.rounds % 8 == 0:
@@ -130,7 +129,13 @@ class Shade(Searcher):
         self.done |= self.used >= self.budget
 
 
-@inlined
+def _has_equality(excess: Floats) -> bool:
+    """An equality is two neighbouring columns that nearly cancel."""
+    excess = excess[np.isfinite(excess).all(axis=1)]
+    return bool((np.abs(excess[:, 1:] + excess[:, :-1]).sum(axis=0) < 0.01 * np.abs(excess[:, 1:]).sum(axis=0)).any())
+
+
+@lean
 def _draw_controls(memory: Floats, rng: Rng) -> tuple[float, float]:
     """F from a Cauchy and CR from a nearly normal distribution, around one of the memories, without libm calls."""
     bits = draw(rng)
@@ -146,7 +151,16 @@ def _draw_controls(memory: Floats, rng: Rng) -> tuple[float, float]:
             return min(factor, 1.0), rate
 
 
-@kernel
+@lean
+def _chance(salt: np.uint32, gene: int) -> np.uint32:
+    """24 random bits for each gene of a trial, by 32-bit arithmetic, which vectorises on every processor."""
+    bits = np.uint32(salt + np.uint32(gene) * np.uint32(0x9E3779B9))
+    bits = np.uint32((bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    bits = np.uint32((bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.uint32(bits >> np.uint32(8))
+
+
+@lean
 def _breed(
     genes: Floats, order: Ints, archive: Floats, archived: int, memory: Floats, turn: int, low: Floats, high: Floats,
     whole: Bools, has_whole: bool, trials: Floats, controls: Floats, rng: Rng,
@@ -154,8 +168,9 @@ def _breed(
     """current-to-pbest/1 with binomial crossover. A gene that leaves its range goes halfway to the bound."""
     size, width = genes.shape
     elite = max(2, int(_GREED * size + 0.5))
+    own = turn - 1
     for row in range(len(trials)):
-        own = (turn + row) % size
+        own = own + 1 if own + 1 < size else 0
         factor, rate = _draw_controls(memory, rng)
         controls[row, 0], controls[row, 1] = factor, rate
         guide = order[below(rng, elite)]
@@ -164,17 +179,16 @@ def _breed(
         minus = own
         while minus in (own, plus):
             minus = below(rng, size + archived)
-        source = genes if minus < size else archive
-        minus -= size if minus >= size else 0
-        forced, threshold, counter = below(rng, width), np.int64(rate * 2.0**32), rng[0]
+        parent, ahead, added, trial = genes[own], genes[guide], genes[plus], trials[row]
+        taken = genes[minus] if minus < size else archive[minus - size]
+        bits, threshold = draw(rng), np.uint32(rate * 2.0**24)
+        forced, salt = (np.int64(bits >> np.uint64(32)) * width) >> 32, np.uint32(bits)
         for gene in range(width):
-            parent = genes[own, gene]
-            value = parent + factor * (genes[guide, gene] - parent) + factor * (genes[plus, gene] - source[minus, gene])
-            value = 0.5 * parent + 0.5 * low[gene] if value < low[gene] else value
-            value = 0.5 * parent + 0.5 * high[gene] if value > high[gene] else value
-            chance = np.int64(mix(counter + np.uint64(gene + 1) * GOLDEN) >> np.uint64(32))
-            trials[row, gene] = value if (chance < threshold) | (gene == forced) else parent
-        rng[0] = counter + np.uint64(width) * GOLDEN
+            old = parent[gene]
+            value = old + factor * (ahead[gene] - old + added[gene] - taken[gene])
+            value = 0.5 * old + 0.5 * low[gene] if value < low[gene] else value
+            value = 0.5 * old + 0.5 * high[gene] if value > high[gene] else value
+            trial[gene] = value if (_chance(salt, gene) < threshold) | (gene == forced) else old
         if has_whole:
             changed = False
             for gene in range(width):
@@ -186,16 +200,17 @@ def _breed(
                 trials[row, forced] = min(max(genes[own, forced] + 2 * below(rng, 2) - 1, low[forced]), high[forced])
 
 
-@kernel
+@lean
 def _select(
     genes: Floats, objectives: Floats, violation: Floats, trials: Floats, trial_objectives: Floats,
     trial_violation: Floats, turn: int, overlooked: float, controls: Floats, successes: Floats, archive: Floats,
     archived: int, rng: Rng,
 ) -> int:  # fmt: skip
     """Each trial that is no worse replaces its member. Returns how many rows the archive then holds."""
-    size, width = genes.shape
+    size = len(genes)
+    own = turn - 1
     for row in range(len(trials)):
-        own = (turn + row) % size
+        own = own + 1 if own + 1 < size else 0
         old, new = max(violation[own], overlooked), max(trial_violation[row], overlooked)
         gain = objectives[own, 0] - trial_objectives[row, 0] if old == new else old - new
         if gain < 0:
@@ -206,15 +221,19 @@ def _select(
                 successes[2 * control + 1] += gain * controls[row, control] ** 2
             slot = archived if archived < size else below(rng, size)
             archived = min(archived + 1, size)
-            for gene in range(width):
-                archive[slot, gene] = genes[own, gene]
-        for gene in range(width):
-            genes[own, gene] = trials[row, gene]
+            _copy(genes[own], archive[slot])
+        _copy(trials[row], genes[own])
         objectives[own, 0], violation[own] = trial_objectives[row, 0], trial_violation[row]
     return archived
 
 
-@kernel
+@lean
+def _copy(source: Floats, target: Floats) -> None:
+    for gene in range(len(source)):
+        target[gene] = source[gene]
+
+
+@lean
 def _memorise(successes: Floats, memory: Floats, slot: int) -> None:
     for control in range(2):
         if 0 < successes[2 * control] < np.inf:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from math import inf
+from math import inf, isqrt
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from islands.kernel import kernel
 from islands.plain import stored
 from islands.population import Population, Scored
 
-MOST_TERMS = 250  # a fit costs their cube: a full quadratic up to 20 genes, and squares alone up to 124
 TRUSTED = 0.85  # rank correlation between the model and the latest values
+_CHEAP_FROM = 100_000  # nobody gives a costly evaluator so many evaluations
 
 
-def can_model(width: int) -> bool:
-    return 2 * width + 1 <= MOST_TERMS
+def affordable_terms(width: int, horizon: int) -> int:
+    """The most terms for a model, such that a whole run's fits take seconds; 0 if no useful model is that cheap."""
+    terms = min(350, isqrt(500_000_000 // horizon))
+    return terms if horizon < _CHEAP_FROM and terms > 2 * width else 0
 
 
 @stored("modelled-cma")
@@ -27,6 +29,7 @@ class ModelledCma(Searcher):
     """Scores a generation in growing instalments, the most promising first, and stops once the model is trusted."""
 
     cma: Cma
+    most_terms: int
     grain: int  # instalments are multiples of this
     points: Floats  # the latest that were scored, oldest first
     values: Floats
@@ -38,9 +41,9 @@ class ModelledCma(Searcher):
     done: bool = False
 
     @staticmethod
-    def begin(cma: Cma, grain: int) -> "ModelledCma":
+    def begin(cma: Cma, most_terms: int, grain: int) -> "ModelledCma":
         nothing = np.empty((0, len(cma.mean)))
-        return ModelledCma(cma, grain, nothing, np.empty(0), nothing.copy(), np.empty(0))
+        return ModelledCma(cma, most_terms, grain, nothing, np.empty(0), nothing.copy(), np.empty(0))
 
     def ask(self, box: Box, rng: Rng) -> Floats:
         if not len(self.brood):
@@ -78,17 +81,17 @@ class ModelledCma(Searcher):
         values = scored.objectives[:, 0]
         rows = (-values).argsort(kind="stable")  # so that the worst are forgotten first
         rows = rows[np.abs(values[rows]) < 1e100]
-        room = max(self.cma.size, 2 * _terms(self.points.shape[1], 2**62))
+        room = max(self.cma.size, 2 * _terms(self.points.shape[1], self.most_terms))
         self.points = np.concatenate([self.points, scored.genes[rows]])[-room:]
         self.values = np.concatenate([self.values, values[rows]])[-room:]
 
     def _fit(self) -> float:
-        """Fits the richest model that the data allow, forecasts the brood, and returns how well it ranks recent data."""
+        """Fits the richest model that the data allow, forecasts the brood, and says how well it ranks new data."""
         count, width = self.points.shape
         self.forecast = self.coefficients = None
         if count < width + 2:
             return 0.0
-        terms = _terms(width, count)
+        terms = _terms(width, min(count / 1.1, self.most_terms))
         rows = self.values.argsort(kind="stable")[: max(int(1.1 * terms) + 1, 3 * count // 4)]
         weights = 20 - 19 / len(rows) * np.arange(len(rows))
         features = np.empty((count + len(self.brood), terms))
@@ -106,7 +109,7 @@ class ModelledCma(Searcher):
             return 0.0
         self.forecast, self.coefficients = fitted[count:], coefficients
         scored = int((~np.isnan(self.truth)).sum())
-        recent = min(count, max(15, min(int(1.2 * scored), 3 * len(self.brood) // 4)))
+        recent = min(count, max(15, min(int(1.2 * scored), 3 * len(self.brood) // 4, 200)))
         return _rank_correlation(fitted[count - recent : count], self.values[count - recent :])
 
     def _lowest_point(self, box: Box) -> Floats | None:
@@ -124,10 +127,10 @@ class ModelledCma(Searcher):
         return (self.cma.mean + self.cma.scale * self.cma.colour(z)).clip(box.low, box.high)
 
 
-def _terms(width: int, count: int) -> int:
-    """Of the linear, the separable and the full quadratic model, the size of the largest that `count` points fix."""
+def _terms(width: int, most: float) -> int:
+    """Of the linear, the separable and the full quadratic model, the size of the largest that is allowed."""
     sizes = [width + 1, 2 * width + 1, (width + 1) * (width + 2) // 2]
-    return max([size for size in sizes if 1.1 * size <= count and size <= MOST_TERMS], default=width + 1)
+    return max([size for size in sizes if size <= most], default=width + 1)
 
 
 @lru_cache(maxsize=4)
