@@ -27,7 +27,8 @@ _ROLES = {
 
 def read_points(table: Table, named: list[str | int] | None, distance: Distance | None) -> tuple[Instance, Distance]:
     """The cities, and the distance that applies to them."""
-    roles = [_role(name) for name in table.names] if table.names else [None] * table.width
+    names = table.names or [""] * table.width
+    roles = [None if table.is_text(column) else _role(name) for column, name in enumerate(names)]
     columns = _find_columns(table, roles) if named is None else _look_up(table, named)
     found = [roles[column] for column in columns]
     geographic = set(found) == {"latitude", "longitude"}
@@ -65,6 +66,7 @@ def _find_columns(table: Table, roles: list[str | None]) -> list[int]:
         return columns[1:]
     if len(columns) == 2:
         return columns
+    columns = columns if len(columns) > 2 else table.numeric
     if len(columns) < 2:
         raise JobError("problem.file", "needs two columns of numbers, such as x and y, or else a TSPLIB header")
     example = [table.names[column] if table.names else column + 1 for column in columns[-2:]]

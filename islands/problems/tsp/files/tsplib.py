@@ -40,7 +40,7 @@ def read_tsplib(text: str) -> Instance:
     weights = _choice(keys, "EDGE_WEIGHT_TYPE", [*_KINDS, "EXPLICIT"])
     cities = _dimension(keys, limits.MATRIX_CITIES if weights == "EXPLICIT" else limits.GENES)
 
-    drawing, directed = None, False
+    drawing, directed, places = None, False, np.arange(cities)
     if weights == "EXPLICIT":
         layout = _choice(keys, "EDGE_WEIGHT_FORMAT", ["FULL_MATRIX", *_TRIANGLES])
         section = _section(sections, "EDGE_WEIGHT_SECTION")
@@ -50,23 +50,24 @@ def read_tsplib(text: str) -> Instance:
             _dimension(keys, limits.ASYMMETRIC_CITIES)
         if "NODE_COORD_SECTION" in sections:
             axes = 3 if "NODE_COORD_TYPE" in keys and keys["NODE_COORD_TYPE"].value == "THREED_COORDS" else 2
-            drawing = _coordinates(sections["NODE_COORD_SECTION"], cities, axes)[:, :2]
+            drawing = _coordinates(sections["NODE_COORD_SECTION"], cities, axes)[0][:, :2]
     else:
         if "EDGE_WEIGHT_SECTION" in sections:
             line = sections["EDGE_WEIGHT_SECTION"].line
             raise Damage(line, f"{weights} does not use listed distances; remove them, or make the type EXPLICIT")
         rule, axes = _KINDS[weights]
-        points = _coordinates(_section(sections, "NODE_COORD_SECTION"), cities, axes)
+        points, places = _coordinates(_section(sections, "NODE_COORD_SECTION"), cities, axes)
+        points = points[np.argsort(places)]  # a tour counts cities in the file's order, whatever their numbers
         if rule == distances.GEO:  # latitude, then longitude, each as degrees.minutes
             points = np.trunc(points) + 5 * (points - np.trunc(points)) / 3
         metric = Metric.of_points(rule, points)
         drawing = points[:, ::-1] if rule == distances.GEO else points[:, :2]
     if "DISPLAY_DATA_SECTION" in sections:
-        drawing = _coordinates(sections["DISPLAY_DATA_SECTION"], cities, 2)
+        drawing = _coordinates(sections["DISPLAY_DATA_SECTION"], cities, 2)[0][np.argsort(places)]
     if "FIXED_EDGES_SECTION" not in sections:
         return Instance(metric, drawing, directed)
     _dimension(keys, limits.MATRIX_CITIES)
-    return Instance(metric, drawing, directed, _fixed_edges(sections["FIXED_EDGES_SECTION"], cities, directed))
+    return Instance(metric, drawing, directed, places[_fixed_edges(sections["FIXED_EDGES_SECTION"], cities, directed)])
 
 
 def _key(keys: dict[str, Key], name: str) -> Key:
@@ -95,8 +96,8 @@ def _dimension(keys: dict[str, Key], most: int) -> int:
     return int(key.value)
 
 
-def _coordinates(section: Section, cities: int, axes: int) -> Floats:
-    """In the file's order. Its numbering starts from 1, or from 0."""
+def _coordinates(section: Section, cities: int, axes: int) -> tuple[Floats, Ints]:
+    """Each city's point and its place in the section, by its number. Numbers may start from 0 as well as 1."""
     for line, row in zip(section.lines, section.rows, strict=True):
         if len(row.split()) != axes + 1:
             raise Damage(line, f"{row!r:.60} should be a city's number and its {axes} coordinates")
@@ -104,13 +105,15 @@ def _coordinates(section: Section, cities: int, axes: int) -> Floats:
     numbers = section.numbers()
     section.require_in_range(numbers)
     table = numbers.reshape(cities, axes + 1)
+    first = int(table[0, 0] != 0)
     seen: dict[float, int] = {}
     for line, number in zip(section.lines, table[:, 0].tolist(), strict=True):
-        if number % 1 or number < 0:
-            raise Damage(line, f"{number:g} is not a city's number; start the line with a whole number")
+        if number % 1 or not first <= number < first + cities:
+            raise Damage(line, f"{number:g} is not a city's number; count from {first} to {first + cities - 1}")
         if seen.setdefault(number, line) != line:
             raise Damage(line, f"city {number:.0f} is also on line {seen[number]}; give each city once")
-    return table[:, 1:]
+    places = np.argsort(table[:, 0])
+    return table[places, 1:], places
 
 
 def _require_count(section: Section, found: int, wanted: int, what: str, surplus_lines: list[int]) -> None:

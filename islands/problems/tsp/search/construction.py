@@ -4,11 +4,11 @@ import numpy as np
 
 from islands.arrays import Rng
 from islands.problems.tsp.compiled import entry, step
-from islands.problems.tsp.distances import distance
+from islands.problems.tsp.distances import MATRIX, distance
 from islands.problems.tsp.search.neighbours import Graph, Nodes
 from islands.rng import generator
 
-_WINDOW = 600  # path ends looked at on each side. Large instances number their nodes in spatial order.
+_WINDOW = 600  # path ends looked at on each side, where there is no matrix and nodes are in spatial order
 
 
 def construct(graph: Graph, rng: Rng) -> Nodes:
@@ -49,7 +49,7 @@ def _leave_ring(ring: Nodes, node: int) -> None:
 @entry
 def _join_paths(graph: Graph, links: Nodes, ring: Nodes, start: int, tour: Nodes) -> None:
     """Walks each path, then goes to the nearest end of another. `ring` links the ends that are still free."""
-    place = 0
+    place, window = 0, len(tour) if graph.metric.rule == MATRIX else _WINDOW
     while True:
         node, previous = start, -1
         while True:
@@ -67,7 +67,7 @@ def _join_paths(graph: Graph, links: Nodes, ring: Nodes, start: int, tour: Nodes
         least = np.inf
         for side in range(2):
             other = ring[node, side]
-            for _ in range(_WINDOW):
+            for _ in range(window):
                 cost = distance(graph.metric, node, other)
                 if cost < least:
                     start, least = other, cost

@@ -145,7 +145,7 @@ def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: i
                     break
                 t5 = np.int64(graph.near[t4, slot5])
                 at5 = np.int64(_wrap((walk.place[t5] - origin) * way, nodes))
-                if t5 == t3 or t5 == t1 or at5 == at3 + 2 * side4 or (side4 > 0 and at5 > at3):
+                if abs(at5 - (at3 + side4)) == 1 or t5 == t1 or (side4 > 0 and at5 > at3):
                     continue
                 # After a 2-opt move only one side of t5 closes the tour. Otherwise t2 to t3 is a loop to be opened.
                 highest = 1 if at5 < at3 else -1

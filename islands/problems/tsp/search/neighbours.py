@@ -14,7 +14,8 @@ Nodes = NDArray[np.int32]
 NEIGHBOURS = 10
 SPREAD = 5  # of those, at most so many are picked for their direction
 _COSINE = 0.6  # nodes within about 53 degrees of each other lie in one direction
-_SAMPLES = ((1, 13), (16, 4), (256, 4), (4096, 3))  # of every so many nodes, the nearest few
+_THINNING = 8
+_SAMPLED = 4  # nodes looked at in each thinner sample
 
 
 class Graph(NamedTuple):
@@ -60,12 +61,13 @@ def _nearby(points: Floats) -> Nodes:
     from scipy.spatial import KDTree
 
     points = _apart(points)
-    pools = []
-    for stride, count in _SAMPLES:
-        if len(points) >= stride * count:
-            group = 1 if stride == 1 else 4  # nodes that follow each other are close, and can share a distant view
-            found = KDTree(points[::stride]).query(points[::group], count)[1].astype(np.int32) * stride
-            pools.append(found.repeat(group, axis=0)[: len(points)])
+    pools = [KDTree(points).query(points, NEIGHBOURS + 3)[1].astype(np.int32)]
+    stride = 2
+    while stride * _SAMPLED < len(points):
+        stride *= _THINNING
+        sample, group = points[::stride], stride // 4  # nodes that follow each other can share a distant view
+        found = KDTree(sample).query(points[::group], range(1, min(_SAMPLED, len(sample)) + 1))[1]
+        pools.append((found * stride).astype(np.int32).repeat(group, axis=0)[: len(points)])
     return np.hstack(pools)
 
 

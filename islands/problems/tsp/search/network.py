@@ -22,7 +22,8 @@ class Network:
         metric = instance.fast_metric
         if instance.directed or len(instance.fixed):
             matrix = metric.tabulated().table
-            self.penalty = 2.0 * instance.cities * np.abs(matrix).max() + 1
+            matrix = matrix - matrix.min()  # so that only fixed edges are negative
+            self.penalty = 2.0 * instance.cities * float(matrix.max()) or 1.0
             metric = Metric(MATRIX, _penalised(matrix, instance, self.penalty))
         elif metric.rule != MATRIX:
             self._cities = spatial_order(metric.in_space())
@@ -51,9 +52,8 @@ class Network:
 def _penalised(matrix: Floats, instance: Instance, penalty: float) -> Floats:
     a, b = instance.fixed.T
     if not instance.directed:
-        costs = matrix.copy()
-        costs[a, b] = costs[b, a] = matrix[a, b] - penalty
-        return costs
+        matrix[a, b] = matrix[b, a] = matrix[a, b] - penalty
+        return matrix
     ways_in = 2 * np.arange(instance.cities)
     barrier = penalty * (2 * len(instance.fixed) + 1)  # not worth crossing even to win every fixed edge
     costs = np.full((2 * instance.cities, 2 * instance.cities), barrier)
