@@ -1,0 +1,5 @@
+VALUES: dict = {}
+
+
+def T(name, default):
+    return VALUES.get(name, default)
