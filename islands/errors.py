@@ -35,7 +35,8 @@ class Unreachable(ServiceError):
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Words the refusal of a name, with the nearest known one or else the choices."""
     choices = sorted(known)
-    nearest = get_close_matches(str(name).lower()[:100], choices, n=1)
+    typed = str(name).lower()[:100]
+    nearest = sorted(get_close_matches(typed, choices, n=2), key=lambda choice: choice[:1] != typed[:1])
     if nearest:
         return f"unknown {what} {name!r}; did you mean {nearest[0]!r}?"
     listed = ", ".join(choices[:40]) + (", ..." if len(choices) > 40 else "")

@@ -52,7 +52,7 @@ class Cluster:
             self._address, self._ip, self._token = address, address_towards(address), _existing_token()
         # The driver reads these when Ray is imported.
         os.environ.update(ray_environment(is_loopback(self._ip)), RAY_AUTH_TOKEN=self._token)
-        os.environ["RAY_max_direct_call_object_size"] = str(SYSTEM_CONFIG["max_direct_call_object_size"])
+        os.environ.update(RAY_max_direct_call_object_size=str(SYSTEM_CONFIG["max_direct_call_object_size"]))
 
     def connect(self) -> None:
         import ray

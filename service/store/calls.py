@@ -59,7 +59,8 @@ class StoredCalls:
         connection.executemany("INSERT INTO calls (job, count, data) VALUES (?, ?, ?)", rows)
         connection.execute(
             "DELETE FROM calls WHERE number IN (SELECT number FROM ("
-            " SELECT number, sum(count) OVER newer - count AS calls, sum(length(data)) OVER newer - length(data) AS bytes"
+            " SELECT number, sum(count) OVER newer - count AS calls,"
+            " sum(length(data)) OVER newer - length(data) AS bytes"
             " FROM calls WHERE job = ? AND key IS NULL WINDOW newer AS (ORDER BY number DESC)"
             ") WHERE calls >= ? OR bytes >= ?)",
             (self._job, limits.CHEAP_CALLS_KEPT, limits.CHEAP_CALL_BYTES_KEPT),
