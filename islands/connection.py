@@ -110,7 +110,9 @@ class Connection:
         reply = self._http.send(request, stream=stream)
         if not reply.is_success:
             reply.read()
-        if reply.status_code in _NOT_READY:
+        # A request that a shutdown cuts short gets a bare 500; the controller's own errors are JSON.
+        cut_short = reply.status_code == 500 and "json" not in reply.headers.get("content-type", "")
+        if cut_short or reply.status_code in _NOT_READY:
             raise httpx.NetworkError(f"it answered {reply.status_code}")
         self._allowed, self._lost_at = self._patience, None
         if not reply.is_success:

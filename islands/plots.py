@@ -119,7 +119,7 @@ def _front(figure: "Figure", result: Result) -> None:
 
 
 def _tour(figure: "Figure", result: Result) -> None:
-    points = result["picture"]["points"]
+    points = [result["picture"]["points"][stop] for stop in result["best"]["variables"]["tour"]]
     axes = figure.add_subplot(aspect="equal", adjustable="datalim")
     x, y = zip(*(point[:2] for point in [*points, points[0]]), strict=True)
     axes.plot(x, y, color=_INK, linewidth=1, marker="o", markersize=3 if len(points) < 500 else 0)

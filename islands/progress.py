@@ -24,9 +24,7 @@ def show_progress() -> Iterator[Show]:
         yield _line_writer(console)
         return
     figures = TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold"))
-    bar = Progress(
-        BarColumn(20), TaskProgressColumn(), figures, console=console, transient=True, redirect_stdout=False
-    )
+    bar = Progress(BarColumn(20), TaskProgressColumn(), figures, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("starting", total=None)
     with bar:
         yield lambda status: bar.update(task, total=1, completed=status.get("progress") or 0, description=_say(status))

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from islands.client import JobHandle
+from islands.errors import Unreachable
 from islands.jobfile import load_job
 from islands.plots import check_plot
 from service.cli import views
@@ -141,6 +142,10 @@ def _follow(job: JobHandle, url: str | None, json: bool, plot: Path | None, own:
         interrupted = True
         job.cancel()
         result = job.result()
+    except Unreachable:
+        verb = "resume" if own else "result"
+        note(f"The job is stored. Go on with: islands {verb} {job.id} --wait{url_option(url)}")
+        raise
     (print_json if json else views.show_result)(result)
     if result["state"] == "cancelled":
         note(f"\nStopped, with nothing lost. Go on with: islands resume {job.id} --wait{url_option(url)}")

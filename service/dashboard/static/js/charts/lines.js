@@ -12,6 +12,7 @@ export function lineChart(label, height, signal) {
   const element = h("div", { class: "chart", role: "img", "aria-label": label });
   let plot;
   let layout;
+  let shown;
   let zoomed = false;
 
   function draw(chart) {
@@ -20,6 +21,7 @@ export function lineChart(label, height, signal) {
     const least = chart.log ? Math.min(...chart.series.map(({ values }) => (values.some((value) => value > 0) ? floor(values) : 1))) : 0;
     const place = (value) => (value == null || !chart.log ? value : Math.log10(value || least / 10));
     const data = [chart.x, ...chart.series.map(({ values }) => values.map(place))];
+    shown = chart.series;
     element.dataset.points = chart.x.length;
     const wanted = JSON.stringify([chart.log, chart.series.map((series) => series.label)]);
     if (wanted !== layout) {
@@ -27,7 +29,6 @@ export function lineChart(label, height, signal) {
       plot?.destroy();
       plot = new uPlot(settings(chart), data, element);
     }
-    plot.shown = chart.series;
     plot.setData(data, !zoomed);
   }
 
@@ -44,7 +45,7 @@ export function lineChart(label, height, signal) {
         { ...axis, splits, values: (_, marks) => marks.map(upLabel), size: (_, labels) => 16 + 7 * Math.max(3, ...(labels ?? []).map((text) => text.length)) },
       ],
       series: [
-        { label: across, value: (_, value) => (value == null ? "" : count(value)) },
+        { label: across, value: (self, value) => count(value ?? self.data[0].at(-1) ?? 0) },
         ...series.map(({ label, colour, width = 1, dash }, place) => ({
           label,
           width,
@@ -52,7 +53,7 @@ export function lineChart(label, height, signal) {
           stroke: themed(colour),
           spanGaps: true,
           points: { show: (self) => self.data[0].length < 3 },
-          value: (self, _, __, row) => (row == null ? "" : number(self.shown?.[place].values[row])),
+          value: (_, __, ___, row) => number(row == null ? shown[place].values.findLast((value) => value != null) : shown[place].values[row], 5),
         })),
       ],
       bands: band ? [{ series: [series.length, series.length - 1], fill: "#14a39433" }] : [],

@@ -49,7 +49,7 @@ export function convergencePanel(status, chooseRun, signal) {
     const { name, direction } = status.objectives[0];
     const more = !allRuns && islands.count > SHOWN_ISLANDS ? ` The first ${SHOWN_ISLANDS} islands are drawn.` : "";
     const zero = log.checked && values.includes(0) ? " Zero is drawn at the bottom." : "";
-    put(caption, values.length ? `${name} against evaluations; ${direction === "minimize" ? "less" : "more"} is better.${more}${zero} Drag to zoom, and double-click to zoom out.` : "No feasible solution has been scored.");
+    put(caption, values.length ? `The objective, ${name}, against evaluations; ${direction === "minimize" ? "less" : "more"} is better.${more}${zero} Drag to zoom, and double-click to zoom out.` : "No feasible solution has been scored.");
     if (values.length) chart.draw({ across: "evaluations", log: log.checked, ...lines });
   }
 

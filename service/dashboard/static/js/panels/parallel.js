@@ -3,8 +3,8 @@ import { extent, responsive, scale } from "../charts/axes.js";
 import { card, h, put, svg } from "../dom.js";
 import { count, number, shorten } from "../format.js";
 
-const [TOP, BOTTOM, HEIGHT] = [42, 270, 294];
-const [VARIABLE_AXES, OUTPUT_AXES, SLICES] = [10, 4, 4];
+const [TOP, BOTTOM, HEIGHT] = [42, 270, 302];
+const [VARIABLE_AXES, OUTPUT_AXES, SLICES] = [8, 4, 4];
 
 /** Evaluations, or the population if there is no evaluator, in parallel coordinates. */
 export function parallelPanel(path, status, signal) {
@@ -36,13 +36,13 @@ export function parallelPanel(path, status, signal) {
     axes = chooseAxes(rows, status);
     element.hidden = !rows.length;
     const failed = rows.some((row) => row.failure) ? ", and failures are dashed" : "";
-    put(caption, `${count(rows.length)} of ${count(total)}. The best tenth is orange${failed}. Drag along an axis to filter, and click it to clear.`);
+    put(caption, `${count(rows.length)} of ${count(total)}. The best tenth${status.objectives.length > 1 ? ` by ${status.objectives[0].name}` : ""} is orange${failed}. Drag along an axis to filter, and click it to clear.`);
     chart.redraw();
   }
 
   function draw(room) {
-    const width = Math.max(room, 78 * axes.length);
-    const x = scale([0, axes.length - 1], [44, width - 44]);
+    const width = Math.max(room, 54 * axes.length);
+    const x = scale([0, axes.length - 1], [32, width - 32]);
     const y = scale([0, 1], [BOTTOM, TOP]);
     const heights = rows.map((row) => axes.map((axis) => (axis.place(row) == null ? null : y(axis.place(row)))));
     const strands = rows.map((row, place) =>
@@ -65,6 +65,7 @@ export function parallelPanel(path, status, signal) {
       return [
         svg("line", { class: "axis", x1: x(column), x2: x(column), y1: TOP, y2: BOTTOM }),
         text(14, "title", [shorten(axis.label, Math.floor(width / axes.length / 7)), svg("title", {}, axis.label)]),
+        axis.log && text(HEIGHT - 2, "", "log"),
         axis.marks.map(([place, label]) => text(y(place) + (place === 0 ? 16 : place === 1 ? -8 : 4), "tick", shorten(label, 12))),
         brush(axis.key, x(column), filter),
       ];
@@ -135,7 +136,7 @@ function numberAxis(label, read, range, log) {
   const bend = log ? Math.log : (value) => value;
   const share = scale(range.map((end) => bend(end)), [0, 1]);
   const marks = range.map((end, place) => [place, number(end, 3)]);
-  return { key: label, label: log ? `${label} (log)` : label, marks, place: (row) => (read(row) == null ? null : share(bend(read(row)))) };
+  return { key: label, label, log, marks, place: (row) => (read(row) == null ? null : share(bend(read(row)))) };
 }
 
 function choiceAxis(label, read, choices) {

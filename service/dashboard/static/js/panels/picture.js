@@ -13,11 +13,11 @@ export function picturePanel() {
   const chart = responsive((width) => KINDS[picture.type].draw(picture, width));
   const element = h("div", { hidden: true });
 
-  function show(data) {
+  function show(data, solution) {
     const kind = KINDS[data?.type];
-    element.hidden = !kind;
-    if (!kind) return;
-    picture = data;
+    element.hidden = !kind || !solution;
+    if (element.hidden) return;
+    picture = data.type === "tour" ? { ...data, points: solution.variables.tour.map((stop) => data.points[stop]) } : data;
     if (!element.firstChild) put(element, card(kind.title, null, chart.element, h("p", { class: "faint" }, kind.caption(data))));
     chart.redraw();
   }

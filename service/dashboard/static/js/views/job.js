@@ -163,7 +163,7 @@ function jobPage(main, path, first, reopen, signal) {
     const asked = chosen;
     if (!spec.problem || (chosen && placeOf(chosen) < 0)) return;
     const data = await get(`${path}/picture${chosen ? `?point=${placeOf(chosen)}` : ""}`, signal);
-    if (asked === chosen) picture.show(data);
+    if (asked === chosen) picture.show(data, chosen ?? status.best);
   }
 
   function choose(point) {

@@ -1,0 +1,160 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from service.cli import app, main
+from tests.servers import ISLANDS, eventually, free_port
+
+X = {"x": {"type": "real", "low": 0, "high": 1, "size": 2}}
+SPHERE = {"variables": X, "minimize": "sum(x^2)", "algorithm": "ga", "islands": {"count": 2, "size": 8}, "seed": 1}
+SPHERE |= {"stop": {"generations": 20}}
+VERBS = [command.name for command in app.registered_commands]
+
+
+def with_model(body, **more):
+    evaluator = {"type": "python", "function": "model:f"}
+    files = {"model.py": f"import pathlib, time\ndef f(x):\n    {body}\n"}
+    return SPHERE | {"files": files, "evaluator": evaluator, "minimize": "value"} | more
+
+
+@pytest.fixture
+def islands(service, tmp_path, monkeypatch, capsys):
+    """Runs a command in this process, checks its exit code, and gives what it printed. A dict stands for a job file."""
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"ISLANDS_URL": service.url, "ISLANDS_TOKEN": service.token, "XDG_DATA_HOME": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+
+    def call(*arguments, code=0):
+        for job in (argument for argument in arguments if isinstance(argument, dict)):
+            (tmp_path / "job.json").write_text(json.dumps(job))
+        monkeypatch.setattr(
+            sys, "argv", ["islands", *("job.json" if isinstance(a, dict) else str(a) for a in arguments)]
+        )
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        assert ending.value.code == code, printed
+        return printed
+
+    return call
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_help_shows_an_example(islands, verb):
+    assert re.search(rf"Example: .*islands {verb}\b", islands(verb, "--help").out)
+
+
+def test_the_life_of_a_job(islands, service):
+    id = islands("submit", SPHERE, "--seed", 5).out.strip()
+    result = json.loads(islands("result", id, "--wait", "--json").out)
+    assert result["best"] == json.loads(islands("run", SPHERE | {"seed": 5}, "--json").out)["best"]
+    assert "succeeded (stop: generations)" in islands("status", id).out
+    assert "generation 30" in islands("resume", id, "--generations", 30, "--wait").out
+    islands("resume", id, "--generations", 10**9)
+    assert "cancel it first" in islands("delete", id, code=1).err
+    assert json.loads(islands("cancel", id, "--json").out)["state"] == "cancelled"
+    islands("result", id, "--wait", code=4)
+    assert id in islands("list", "--state", "cancelled").out
+    assert len(islands("result", id, "--csv", "population").out.splitlines()) == 17
+    islands("delete", id)
+    assert id not in [job["id"] for job in json.loads(islands("list", "--json").out)]
+    assert "no job" in islands("status", id, code=1).err
+
+
+def test_commands_about_the_service(islands, service):
+    assert "of 3 workers" in islands("workers").out
+    assert islands("token").out == service.token + "\n"
+    assert islands("dashboard").out.startswith(f"{service.url}/#code=")
+
+
+def test_bad_input_gets_a_message_and_its_own_exit_code(islands, monkeypatch):
+    assert "minimise: unknown key" in islands("run", SPHERE | {"minimise": "x"}, code=2).err
+    assert "no job file" in islands("run", "absent.toml", code=2).err
+    assert "picture format" in islands("run", SPHERE, "--plot", "a.docx", code=2).err
+    assert "abaqus=8" in islands("serve", "--limit", "abaqus", code=2).err
+    assert "ZeroDivisionError" in islands("run", with_model("1 / 0"), code=1).out
+    assert "islands serve" in islands("list", "--url", f"127.0.0.1:{free_port()}", code=3).err
+    monkeypatch.setenv("ISLANDS_TOKEN", "wrong")
+    assert "refused the token" in islands("list", code=3).err
+
+
+def test_users_text_is_never_markup_or_an_escape(islands):
+    text = "[/bold] :smile: \x1b[2J"
+    job = with_model(f"assert x[0] < 0.7, {text!r}; return {{'value': x[0], {text!r}: {text!r}}}", name=text)
+    shown = islands("run", job | {"constraints": ["value >= 2"], "stop": {"generations": 2}}).out
+    assert "Nothing feasible was found" in shown
+    assert shown.count(r"[/bold] :smile: \x1b[2J") >= 4
+    assert r"[/bold] :smile: \x1b[2J" in islands("list").out
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        (SPHERE | {"name": "$x^$"}, "best so far"),
+        (SPHERE | {"runs": 3}, "median run"),
+        (SPHERE | {"minimize": {"a": "x[0]", "b": "x[1]", "$c_": "-sum(x)"}, "algorithm": "auto"}, "$c_"),
+        ({"files": {"p": "x,y\n0,0\n1,1\n0,1\n1,0\n2,0\n"}, "problem": {"type": "tsp", "file": "p"}}, "5 stops"),
+        (
+            {
+                "files": {"d": "x,y\n" + "".join(f"{x},{2 * x}\n" for x in range(20))},
+                "problem": {"type": "regression", "file": "d", "target": "y"},
+                "stop": {"evaluations": 20},
+            },
+            "y by the formula",
+        ),
+    ],
+    ids=["convergence", "band", "front", "tour", "fit"],
+)
+def test_the_plot_suits_the_job(islands, tmp_path, job, words):
+    islands("run", job, "--plot", "picture.svg")
+    assert words in (tmp_path / "picture.svg").read_text()
+
+
+def test_plot_takes_a_kind_and_names_its_file(islands, tmp_path):
+    id = json.loads(islands("run", SPHERE, "--json").out)["id"]
+    assert (tmp_path / islands("plot", id).out.strip()).read_bytes().startswith(b"\x89PNG")
+    assert "use one of: convergence" in islands("plot", id, "--kind", "tour", code=2).err
+
+
+def test_compare_tells_the_better_job(islands):
+    def run(**changes):
+        return json.loads(islands("run", SPHERE | {"runs": 8} | changes, "--json").out)["id"]
+
+    short, long = run(stop={"generations": 0}), run(stop={"generations": 60})
+    assert f"{long} is better" in islands("compare", short, long).out
+    assert json.loads(islands("compare", long, long, "--json").out)["better"] is None
+    assert "runs = 30" in islands("compare", long, run(runs=1), code=2).err
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["status"]])
+def test_quick_commands_import_nothing_heavy(islands, arguments):
+    islands("run", SPHERE)
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    imports = subprocess.run([*ISLANDS, *arguments], env=environment, capture_output=True, text=True, check=True).stderr
+    loaded = set(re.findall(r"\| +(\w+)", imports))
+    assert "typer" in loaded
+    assert not loaded & {"ray", "numba", "numpy", "scipy", "fastapi", "matplotlib"}
+
+
+def test_an_interrupted_run_goes_on_as_it_says(islands, tmp_path, monkeypatch):
+    calls = tmp_path / "calls"
+    job = with_model(f"time.sleep(0.02); print(file=open({str(calls)!r}, 'a')); return float(x @ x)")
+    job["stop"] = {"evaluations": 400}
+    straight = json.loads(islands("run", job, "--json").out)
+    calls.write_text("")
+    monkeypatch.delenv("ISLANDS_URL")
+    command = [*ISLANDS, "run", "job.json", "--workers", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0) as run:
+        eventually(lambda: len(calls.read_text()) > 60)
+        os.killpg(run.pid, signal.SIGINT)
+        out, err = run.communicate()
+    assert run.returncode == 130, err
+    assert "Best" in out
+    advice = re.search(r"Go on with: islands (.*)", err)[1].split()
+    assert json.loads(islands(*advice, "--json", "--workers", 3).out)["best"] == straight["best"]
+    assert list((tmp_path / "islands/runs").iterdir()) == []
