@@ -10,7 +10,7 @@ from islands.arrays import Floats, Rng
 from islands.population import Population
 from islands.problems.base import Problem
 
-_GENERATIONS = 200  # that the budget should give a first population
+_GENERATIONS = 400  # that the budget should give a first population
 _GENES = 2**20  # of a default population
 
 

@@ -1,7 +1,7 @@
 """One run of active CMA-ES on a box."""
 
 from dataclasses import dataclass, field
-from math import inf, log
+from math import exp, inf, log, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -80,6 +80,7 @@ class Cma(Searcher):
     follows: bool = False  # whether it moves towards good individuals from elsewhere
     hint: Floats | None = None  # a point to try in the next generation
     penalties: Floats = field(default_factory=lambda: np.empty(0))  # one for each constraint
+    trend: float = 0.0  # how much better a longer last step would have been than a shorter one, smoothed
     age: int = 0
     done: bool = False
 
@@ -116,6 +117,10 @@ class Cma(Searcher):
         if self.hint is not None:
             self._inject(self.hint)
             self.hint = None
+        if self._probes_last_step():
+            direction = self.whiten(self.mean + self.scale * self.paths[2])
+            self.z[-1] = direction * (sqrt(box.width) / (np.linalg.norm(direction) or 1.0))
+            self.z[-2] = -self.z[-1]
         self.y = self.colour(self.z)
         genes = np.empty(self.y.shape)
         self.strayed = gaussian.place(
@@ -142,11 +147,17 @@ class Cma(Searcher):
         if self.strayed:
             ranks = merits[order].searchsorted(merits)
             order = (ranks + self.outside * (len(order) / box.width)).argsort(kind="stable")
+        probed = self._probes_last_step()
         self.age += 1
         weights, rates = gaussian.constants(box.width, len(order), len(self.root) < box.width)
-        self.sigma *= gaussian.adapt(
+        factor = gaussian.adapt(
             order, self.z, self.y, weights, rates, self.age, self.mean, self.scale, self.paths, self.covariance
         )
+        if probed:
+            shorter, longer = order.argsort()[-2:].tolist()
+            self.trend += 0.3 * ((shorter - longer) / (len(order) - 1) - self.trend)
+            factor = exp(self.trend / (0.7 + 2 * log(box.width)))
+        self.sigma *= factor
         self.covariance += np.einsum("ij,ij->j", self.z, self.y) if len(self.root) == 1 else self.z.T @ self.y
         if not gaussian.factorise(self.covariance, self.root):
             self.done = True
@@ -165,6 +176,10 @@ class Cma(Searcher):
     def colour(self, z: Floats) -> Floats:
         """The step `y` that belongs to a standard normal `z`."""
         return z * self.root[0] if len(self.root) == 1 else z @ self.root
+
+    def _probes_last_step(self) -> bool:
+        """With many genes the path of sigma adapts too slowly, so two rows test the last step's length instead."""
+        return len(self.mean) > FULL_WIDTH and self.age > 0
 
     def _inject(self, point: Floats) -> None:
         """Replaces the first sample with a step towards the point, no longer than chance might have made it."""
