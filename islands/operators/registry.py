@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from pydantic_core import core_schema
 
@@ -35,10 +35,11 @@ def register(*fits: Kind, default_for: tuple[Kind, ...] = ()) -> Callable[[Regis
 
     def add(operator: Registered) -> Registered:
         operator.fits, operator.default_for = fits, default_for
-        name = operator.model_fields["name"].default
+        fields = cast(type[Operator], operator).model_fields
+        name = fields["name"].default
         namesakes = OPERATORS.setdefault(operator.role, {}).setdefault(name, [])
         for other in namesakes:
-            if not fits or set(fits) & set(other.fits) or set(operator.model_fields) != set(other.model_fields):
+            if not fits or set(fits) & set(other.fits) or set(fields) != set(other.model_fields):
                 raise ValueError(f"each {operator.role} named {name!r} needs its own kinds and the same parameters")
         namesakes.append(operator)
         return operator

@@ -42,7 +42,7 @@ def _nth_least(values: Floats, rank: int) -> float:
             for n in range(size):
                 value = left[kept] = left[n]
                 kept += np.uint64(value > pivot)
-        size = np.int64(kept)
+        size = np.int64(kept).item()
 
 
 @kernel

@@ -99,7 +99,8 @@ def _bind_crossovers(space: Space, operators: dict[Kind, Any]) -> Cross:
     blocks: list[Block] = []
     for block in space.blocks:
         operator = operators.get(block.kind)
-        if blocks and operator and operator.positional and operator == operators.get(blocks[-1].kind):
+        before = operators.get(blocks[-1].kind) if blocks else None
+        if before and operator and operator.positional and operator.model_dump() == before.model_dump():
             last = blocks.pop()
             block = Block(last.kind, slice(last.columns.start, block.columns.stop), last.variables + block.variables)
         blocks.append(block)

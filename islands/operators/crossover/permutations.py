@@ -23,8 +23,8 @@ def _index(item: float) -> np.uint32:
 def order_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, scratch: Ints) -> None:
     """`scratch` has two rows, each one longer than the parents."""
     length = len(own)
-    for item in range(length):
-        scratch[0, item] = 1
+    for label in range(length):
+        scratch[0, label] = 1
     for place in range(np.uint64(start), np.uint64(stop)):
         child[place] = own[place]
         scratch[0, _index(own[place])] = 0
@@ -158,7 +158,7 @@ def _edge_child(neighbours: Ints, child: Floats, rng: Rng) -> None:
             if places[other] >= 0 and _first_mention(neighbours, item, slot):
                 lists[other] -= 1
                 shared = slot < 2 and (other == neighbours[item, 2] or other == neighbours[item, 3])
-                key = (0 if shared else 1 + lists[other]) << 16 | np.int64(lots >> np.uint64(16 * slot)) & 0xFFFF
+                key = (0 if shared else 1 + lists[other]) << 16 | np.int64(lots >> np.uint64(16 * slot)).item() & 0xFFFF
                 if key < least:
                     chosen, least = other, key
         item = chosen if chosen >= 0 else unused[below(rng, left)]

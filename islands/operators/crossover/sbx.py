@@ -50,14 +50,16 @@ def _draw_weights(rng: Rng, power: float32, draws: np.ndarray, halves: np.ndarra
 
 
 @lean
-def _blend(genes: Floats, parents: Ints, children: Floats, bounds: Floats, start: int, weights: np.ndarray) -> None:
-    """Crosses as many pairs as there are rows of `weights`, from pair `start`."""
-    for row in range(2 * start, 2 * (start + len(weights)), 2):
-        mother, father, pair = parents[row], parents[row + 1], row // 2 - start
+def _blend(
+    genes: Floats, parents: Ints, children: Floats, bounds: Floats, start: int, stop: int, weights: np.ndarray
+) -> None:
+    """Crosses the pairs from `start` up to `stop`."""
+    for row in range(2 * start, 2 * stop, 2):
+        mother, father, used = parents[row], parents[row + 1], (row // 2 - start) * genes.shape[1]
         for column in range(genes.shape[1]):
             x, y = genes[mother, column], genes[father, column]
             low, high = bounds[0, column], bounds[1, column]
-            move = weights[pair, column] * (y - x)
+            move = weights[np.uint64(used + column)] * (y - x)
             children[row, column] = min(max(x + move, low), high)
             children[row + 1, column] = min(max(y - move, low), high)
 
@@ -71,7 +73,7 @@ def _sbx(genes: Floats, parents: Ints, children: Floats, rng: Rng, bounds: Float
         padded = (count * length + 63) // 64 * 64  # whole vectors leave no slow remainder
         draws, weights = np.empty(padded // 2, np.uint64), np.empty(padded, float32)
         _draw_weights(rng, float32(1.0 / (eta + 1.0)), draws, draws.view(uint32), weights)
-        _blend(genes, parents, children, bounds, start, weights[: count * length].reshape(count, length))
+        _blend(genes, parents, children, bounds, start, start + count, weights)
     for row in range(0, len(parents), 2):
         cloned(genes, parents, children, row, rate, rng)
 

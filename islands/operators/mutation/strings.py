@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats, Rng
+from islands.arrays import Floats, Ints, Rng
 from islands.kernel import kernel
 from islands.operators.draws import log_uniform, nth, quick_exp, reserve, sites
 from islands.operators.registry import register
@@ -78,14 +78,13 @@ class Creep(Mutation):
 
 
 @kernel
-def _move(children: Floats, bounds: Floats, chosen: np.ndarray, steps: Floats) -> None:
+def _move(children: Floats, bounds: Floats, chosen: Ints, steps: Floats) -> None:
     """Moves the genes at the chosen sites by shares of their ranges."""
-    genes = children.reshape(-1)
+    length = np.uint64(children.shape[1])
     for n in range(len(chosen)):
-        site = np.uint64(chosen[n])
-        column = site % np.uint64(children.shape[1])
+        row, column = np.uint64(chosen[n]) // length, np.uint64(chosen[n]) % length
         low, high = bounds[0, column], bounds[1, column]
-        genes[site] = min(max(genes[site] + steps[n] * (high - low), low), high)
+        children[row, column] = min(max(children[row, column] + steps[n] * (high - low), low), high)
 
 
 @kernel
