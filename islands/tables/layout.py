@@ -13,6 +13,7 @@ BLANKS = " "  # as a separator: any run of spaces and tabs
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 200_000
+_NO_COMMENT = re.compile(r"#([0-9]+|N/A|#{2,}|[A-Z/0]+[!?])")
 _NUMBERED_NAME = re.compile(r"[0-9]+")
 
 
@@ -62,6 +63,11 @@ def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator
         raise ValueError(f"line {line} has an unclosed quote or an overlong cell") from None
 
 
+def is_comment(row: Row) -> bool:
+    """Not a spreadsheet's #DIV/0! or #N/A, nor a label such as #12."""
+    return row.cells[0].startswith("#") and not _NO_COMMENT.fullmatch(row.cells[0])
+
+
 def find_layout(lines: list[str]) -> Layout:
     top = _top(lines)
     separator = max(_SEPARATORS, key=lambda separator: _merit(top, separator))
@@ -70,7 +76,7 @@ def find_layout(lines: list[str]) -> Layout:
     if not with_numbers:
         raise ValueError("it has no rows of numbers")
     body = with_numbers[len(with_numbers) // 2 :]  # well clear of any title
-    width = _commonest(row.width for row in body)
+    width = _commonest(row.width for row in body + with_numbers)
     numeric = [column for column in range(width) if _mostly_numbers([row.cell(column) for row in body])]
 
     def count(row: Row, test: Callable[[str], bool]) -> int:
@@ -82,14 +88,15 @@ def find_layout(lines: list[str]) -> Layout:
         return texts > len(numbers) and whole and row.width >= width and row.filled >= min(width, 2)
 
     def is_data(row: Row) -> bool:
-        return not count(row, is_text) and (count(row, is_number) > 0 or (row.filled > 1 and not is_text(row.cells[0])))
+        cells = {row.cell(column) for column in numeric}
+        return not any(map(is_text, cells)) and not cells <= {"", "-"}  # dashes alone are a row of units
 
     start = next((n for n, row in enumerate(rows) if is_data(row)), rows.index(with_numbers[0]))
     header = _header([row for row in rows[:start] if has_names(row)])
     # A row with a bad cell is still data, and must be reported rather than passed over as a title.
     for n, row in enumerate(rows[:start]):
         below_header = row.line > header.line if header else row.width >= width
-        if below_header and count(row, is_number) and not row.cells[0].startswith("#"):
+        if below_header and count(row, is_number) and not is_comment(row):
             start = n
             break
     if header is None and start:
@@ -102,7 +109,10 @@ def find_layout(lines: list[str]) -> Layout:
             header = Row(header.line, re.split(r"\s{2,}|\t", lines[header.line - 1].strip("# \t\n")))
             if header.width != width:
                 raise ValueError(f"the names on line {header.line} do not match the {width} columns; quote each name")
-    return Layout(separator, header, rows[start:], header.width if header else max(row.width for row in body), numeric)
+    # Without a header, a column that most rows leave empty still counts, but a stray extra cell does not.
+    cells = _commonest(len(row.cells) for row in body)
+    width = header.width if header else min(cells, max(row.width for row in rows[start:]))
+    return Layout(separator, header, rows[start:], width, numeric)
 
 
 def _top(lines: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from islands.arrays import Floats
 from islands.errors import JobError
 from islands.tables.cells import COMMA, MISSING, POINT, Style, is_number, shown_style
-from islands.tables.layout import BLANKS, Row, find_layout, split
+from islands.tables.layout import BLANKS, Row, find_layout, is_comment, split
 from islands.text import read_text
 
 _CHUNK_ROWS = 10_000
@@ -23,13 +23,14 @@ class Table:
 
     def __init__(self, text: str, name: str, field: str) -> None:
         self._name, self._field = name, field
-        lines = [line + "\n" if line.strip(' \t,;|"\x1a') else "\n" for line in text.split("\n")]
+        lines = [line + "\n" if line.strip(' \t,;|"`\x1a') else "\n" for line in text.split("\n")]
         with self._explained():
             layout = self._layout = find_layout(lines)
             self._first_line = layout.sample[0].line
             self._lines = lines[self._first_line - 1 :]
             self._drop_remarks()
             self._columns = [column for column in range(layout.width) if self._is_used(column)]
+        self._empty = {n for n in set(range(layout.width)) - set(self._columns) if not layout.sample[0].cell(n)}
         header = layout.header
         self.names = [" ".join(header.cell(column).split()) for column in self._columns] if header else None
         self.width = len(self._columns)
@@ -68,6 +69,9 @@ class Table:
                 return False
         return any(row.cell(column) for row in sample)
 
+    def _must_be_empty(self, column: int) -> bool:
+        return column >= self._layout.width or column in self._empty
+
     def _drop_remarks(self) -> None:
         """Blanks comments, repeats of the header, and notes below the table."""
         lines, layout = self._lines, self._layout
@@ -79,12 +83,13 @@ class Table:
         starts = ("#", header.cells[0] or "#", f'"{header.cells[0]}"') if header else ("#",)
         for n in [n for n, line in enumerate(lines) if line.startswith(starts)]:
             row = row_at(n)
-            looks_like_data = row.width == layout.width and any(map(is_number, row.cells))
-            if (header and row.cells == header.cells) or (lines[n][0] == "#" and not looks_like_data):
+            label_and_numbers = row.cells[0] != "#" and " " not in row.cells[0] and any(map(is_number, row.cells))
+            if (header and row.cells == header.cells) or (is_comment(row) and not label_and_numbers):
                 lines[n] = "\n"
         for n in range(len(lines) - 1, 0, -1):
             row = row_at(n)
-            if any(map(_SUMMARY.fullmatch, row.cells)):
+            label = next((cell for cell in row.cells if cell), "")
+            if _SUMMARY.fullmatch(label) and not any(label in other.cells for other in layout.sample if other != row):
                 raise ValueError(f"line {row.line} looks like a row of totals, not of data; remove it")
             set_apart = lines[n - 1] == "\n" or (len(row.cells) == 1 and layout.width > 1)
             is_note = set_apart and row.cells[0][:1].isalpha() and not any(map(is_number, row.cells))
@@ -114,7 +119,7 @@ class Table:
             if rows:
                 records = np.loadtxt(lines, fields, comments=None, delimiter=separator, quotechar='"', ndmin=1)
                 values = np.column_stack([records[str(column)] for column in wanted])
-                spills = any((records[name] != "").any() for name, _ in fields[layout.width :])
+                spills = any((records[str(n)] != "").any() for n in range(len(fields)) if self._must_be_empty(n))
                 if len(values) == rows and not spills and np.isfinite(values).all():
                     return values
         return None
@@ -135,6 +140,9 @@ class Table:
                 f"line {row.line} has {row.width} cells, but the table has {layout.width} columns; "
                 "remove the extra cells, or quote a cell that holds the separator"
             )
+        for column in self._empty:
+            if row.cell(column):
+                raise ValueError(f"line {row.line} has a cell in column {column + 1}, which is empty above; remove it")
         if any("\n" in cell and cell.count(layout.separator) >= layout.width - 1 for cell in row.cells):
             raise ValueError(f"line {row.line} opens a quote that runs over the next rows; close it")
         values = [self._read_cell(row, column, style) for column in wanted]
@@ -172,6 +180,6 @@ def read_table(path: Path, field: str) -> Table:
 
 
 def read_matrix(path: Path, field: str) -> Floats:
-    """All the numbers of a table, as a 2-D array, without its header or a first column of labels."""
+    """All the numbers of a table, as a 2-D array, without its header and, if it has one, a first column of labels."""
     table = read_table(path, field)
-    return table.numbers(range(int(table.width > 1 and table.is_text(0)), table.width))
+    return table.numbers(range(int(table.names is not None and table.width > 1 and table.is_text(0)), table.width))

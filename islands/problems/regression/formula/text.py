@@ -45,9 +45,8 @@ def expression(terms: Sum, names: Sequence[str]) -> ast.expr:
     first = ordered.pop(next((n for n, term in enumerate(ordered) if term.coefficient > 0), 0))
     total = _term(first, names)
     for factors, coefficient in ordered:
-        total = ast.BinOp(
-            total, ast.Sub() if coefficient < 0 else ast.Add(), _term(Term(factors, abs(coefficient)), names)
-        )
+        sign = ast.Sub() if coefficient < 0 else ast.Add()
+        total = ast.BinOp(total, sign, _term(Term(factors, abs(coefficient)), names))
     return total
 
 
@@ -147,6 +146,4 @@ def _read(node: ast.expr, names: Sequence[str]) -> Sum:
             if name != "sqrt" and name not in FUNCTIONS:
                 raise ValueError(unknown("function", name, [*FUNCTIONS, "sqrt"]))
             return [Term([power(argument, 0.5) if name == "sqrt" else power(argument, 1.0, FUNCTIONS[name])])]
-    raise ValueError(
-        f"cannot hold {ast.unparse(node)!r:.60}; use numbers, inputs, + - * / ** and functions of one value"
-    )
+    raise ValueError(f"cannot hold {ast.unparse(node)!r:.60}; use numbers, inputs, + - * / ** and functions")

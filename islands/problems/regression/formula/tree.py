@@ -1,5 +1,5 @@
 """A formula is a sum of terms, a term is a coefficient times factors, and a factor is a power of a column, of a sum, or
-of a function of a sum. Subtraction, division and roots are all signs and exponents, so equal formulas tend to look alike.
+of a function of a sum. Subtraction, division and roots are all signs and exponents, so equal formulas look alike.
 
 The flat form has one row (kind, span, number) a node, parents first. `span` counts the rows of the node's subtree, and
 `number` is a term's coefficient or a factor's exponent. Row 0 is the GROUP that holds the whole sum.

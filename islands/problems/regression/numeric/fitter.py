@@ -14,7 +14,6 @@ from islands.problems.regression.numeric.intervals import bounds
 from islands.problems.regression.numeric.prune import prune, shorten
 from islands.problems.regression.numeric.sample import Sample
 
-DOUBT = 1.0
 _EXACT = 1e-10  # of the target's variance: a formula this close is taken for the law behind the data
 
 
@@ -24,7 +23,7 @@ class Fitted:
     nodes: Floats
     size: int
     error: float  # mean squared
-    loss: float  # mean squared, with each row left out of the fit in turn
+    loss: float  # mean squared, with each row left out in turn, and raised by the doubt about rows nearby
     scored: bool = False
 
     def cost(self, price: float) -> float:
@@ -60,7 +59,7 @@ class Fitter:
         if not error < math.inf:
             return None
         loss, self._inverse = linearise(nodes, slots, self._all, sample.columns, sample.target, self.residual, work)
-        loss *= 1 + DOUBT * mean_leverage(nodes, slots, self._all, self._inverse, sample.probes, self._probe_work)
+        loss *= 1 + mean_leverage(nodes, slots, self._all, self._inverse, sample.probes, self._probe_work)
         if not loss < math.inf:
             return None
         if len(self._inverse) >= self.rows:  # it can pass through any rows, so fitting these shows nothing

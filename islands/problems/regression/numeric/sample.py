@@ -1,6 +1,7 @@
 """The rows that formulas are fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +20,18 @@ class Sample:
     probes: Floats  # in the form of `columns`: made-up rows near the real ones, which stand for rows yet to come
     box: Floats  # (inputs, 2): where formulas must be finite, from all rows of the table
     varying: list[int]  # the inputs that are not constant
-    variance: float  # of the target
-    floor: float  # mean squared errors below this are all rounding
+
+    @cached_property
+    def variance(self) -> float:
+        return float(self.target.var())
+
+    @cached_property
+    def floor(self) -> float:
+        """Mean squared errors below this are all rounding."""
+        return max(1e-27 * float(np.square(self.target).mean()), 1e-300)
+
+    def with_target(self, target: Floats) -> "Sample":
+        return replace(self, target=target)
 
     @staticmethod
     def of(data: Data, most_rows: int) -> "Sample":
@@ -36,9 +47,8 @@ class Sample:
                 np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin),
             ]
         )
-        floor = max(1e-27 * float(np.square(target).mean()), 1e-300)
         probes, varying = _probes(inputs, box), np.flatnonzero(low < high).tolist()
-        return Sample(_with_logs(inputs), target, _with_logs(probes), box, varying, float(target.var()), floor)
+        return Sample(_with_logs(inputs), target, _with_logs(probes), box, varying)
 
 
 def _with_logs(inputs: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,18 @@ from islands.arrays import Floats, Rng
 from islands.plain import stored
 from islands.population import Population, Scored
 from islands.problems.base import Problem
-from islands.problems.regression.formula.tree import constant, flatten, unflatten
+from islands.problems.regression.formula.tree import constant, flatten
 from islands.problems.regression.numeric.fitter import Fitted
 from islands.problems.regression.problem import FINAL_ROWS, SEARCH_ROWS, Regression
 from islands.problems.regression.search.breeder import Breeder
+from islands.problems.regression.search.links import Link, links
 
-_PRICE = 1.0  # a unit of size must lower rows * log(loss) by this much, much as in the Bayesian information criterion
+_PRICE = 2.0  # a unit of size must lower rows * log(loss) by this much: picking among many parts gains less by chance
 _HIGHEST_PRICE = 0.15  # of a climber, in log(loss)
 _CHILDREN = 32  # a generation, on up to a thousand rows
-_PATIENCE = 40
-_FRONT_SHARE = 0.5
+_PATIENCE = 40  # children without a clear gain
+_FRONT_SHARE = 0.6  # of the children; the climbers make the rest
+_LINK_SHARE = 0.6  # of the climbers, which draw a view of the target to fit
 _SCORED_ROWS = 200_000  # a generation, unless one formula needs more
 
 
@@ -29,6 +32,7 @@ _SCORED_ROWS = 200_000  # a generation, unless one formula needs more
 class Climber:
     formula: Fitted
     price: float
+    link: int  # the view of the target that it fits
     patience: int  # children left before it starts afresh
 
 
@@ -53,6 +57,10 @@ class FormulaSearch(Algorithm[Island]):
         self._children = _CHILDREN if rows < 2_000 else _CHILDREN // 2
         self._batch = min(self.size, _CHILDREN, max(1, _SCORED_ROWS // self.problem.rows))
 
+    @cached_property
+    def _links(self) -> list[Link]:
+        return links(self.problem.search_sample, self.problem.vocabulary)
+
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
         return Layout(count=max(2, parallelism or 0), size=4, interval=4, migrants=2)
@@ -61,7 +69,7 @@ class FormulaSearch(Algorithm[Island]):
         return Island(initial, [], [], Population.empty(self.space.width, 2))
 
     def ask(self, state: Island, rng: Rng) -> Floats:
-        breeder = Breeder(self.problem, rng)
+        breeder = Breeder(self.problem, self._links, rng)
         with np.errstate(all="ignore"):
             if not state.front:
                 mean = breeder.fitter.fit(flatten([constant(0.0)]), None, 0)
@@ -88,7 +96,7 @@ class FormulaSearch(Algorithm[Island]):
         self._keep_scored(state, migrants)
         with np.errstate(all="ignore"):
             new = [genes for genes in migrants.genes if genes.tobytes() not in known]
-            self._adopt(state, np.array(new[:_CHILDREN]), Breeder(self.problem, rng))
+            self._adopt(state, np.array(new[:_CHILDREN]), Breeder(self.problem, self._links, rng))
 
     def population(self, state: Island) -> Population:
         return state.scored
@@ -100,7 +108,7 @@ class FormulaSearch(Algorithm[Island]):
 
     def _adopt(self, state: Island, genes: Floats, breeder: Breeder) -> None:
         for row in genes:
-            self._offer(state, breeder.refine(unflatten(self.problem.nodes_of(row)), self._price, 0.0))
+            self._offer(state, breeder.adopt(self.problem.nodes_of(row), self._price))
 
     def _vary_front(self, state: Island, breeder: Breeder) -> None:
         random, front = breeder.random, state.front
@@ -116,19 +124,21 @@ class FormulaSearch(Algorithm[Island]):
         place = random.randrange(self.size)
         if place >= len(state.climbers) or state.climbers[place].patience <= 0:
             price = self._price * (_HIGHEST_PRICE / self._price) ** random.random()
-            found = breeder.starts(price) if random.random() < 0.7 else []
-            start = min(found, key=lambda formula: formula.cost(price), default=state.front[0])
-            state.climbers[place : place + 1] = [Climber(start, price, _PATIENCE)]
+            link = random.randrange(len(self._links)) if random.random() < _LINK_SHARE else 0
+            found = breeder.starts(price, link)
+            if not found:
+                return
+            climber = Climber(min(found, key=lambda formula: formula.cost(price)), price, link, _PATIENCE)
+            state.climbers[place : place + 1] = [climber]
+            gain = math.inf
         else:
             climber = state.climbers[place]
-            found = breeder.children(climber.formula, climber.price)
-            climber.patience -= 1
-            for child in found:
-                gain = climber.formula.cost(climber.price) - child.cost(climber.price)
-                if gain > 0:
-                    climber.formula = child
-                if gain > 2 * climber.price:
-                    climber.patience = _PATIENCE
+            found = breeder.children(climber.formula, climber.price, climber.link)
+            best = min([climber.formula, *found], key=lambda formula: formula.cost(climber.price))
+            gain = climber.formula.cost(climber.price) - best.cost(climber.price)
+            climber.formula, climber.patience = best, _PATIENCE if gain > 2 * climber.price else climber.patience - 1
+        if climber.link:
+            found = breeder.adopt(climber.formula.nodes, climber.price, climber.link) if gain > climber.price else []
         self._offer(state, found)
 
     def _offer(self, state: Island, formulas: list[Fitted]) -> None:
@@ -146,7 +156,8 @@ class FormulaSearch(Algorithm[Island]):
         champion = state.front[-1]
         waiting = [champion, *breeder.random.sample(state.front[:-1], len(state.front) - 1)]
         if self.problem.rows <= FINAL_ROWS:
-            waiting += [climber.formula for climber in state.climbers if climber.formula.error > 1.01 * champion.error]
+            direct = [climber.formula for climber in state.climbers if not climber.link]
+            waiting += [formula for formula in direct if formula.error > 1.01 * champion.error]
         chosen = []
         for formula in waiting:
             if not formula.scored and len(chosen) < self._batch:

@@ -8,10 +8,22 @@ import numpy as np
 
 from islands.arrays import Bools, Floats, Rng
 from islands.problems.regression.formula.simplify import simplify, without_zeros
-from islands.problems.regression.formula.tree import KIND, NUMBER, TERM, Sum, Term, column, constant, flatten, size_of
+from islands.problems.regression.formula.tree import (
+    KIND,
+    NUMBER,
+    TERM,
+    Sum,
+    Term,
+    column,
+    constant,
+    flatten,
+    size_of,
+    unflatten,
+)
 from islands.problems.regression.numeric.fitter import Fitted, Fitter
 from islands.problems.regression.problem import Regression
 from islands.problems.regression.search.atoms import Atoms
+from islands.problems.regression.search.links import Link
 from islands.problems.regression.search.moves import Moves
 from islands.rng import draw, generator
 
@@ -20,8 +32,8 @@ _PRUNINGS = 2
 
 
 class Breeder:
-    def __init__(self, problem: Regression, rng: Rng) -> None:
-        self._problem, self._rng = problem, rng
+    def __init__(self, problem: Regression, links: list[Link], rng: Rng) -> None:
+        self._problem, self._links, self._rng = problem, links, rng
         self.random, self._generator = Random(int(draw(rng))), generator(rng)
         capacity, any_power = problem.max_nodes + 64, problem.vocabulary.any_power
         self.fitter = self._final = Fitter(problem.search_sample, capacity, any_power)
@@ -34,21 +46,30 @@ class Breeder:
         self._atoms = Atoms(self.fitter, vocabulary, donors, self.random)
         self._moves = Moves(self.fitter, vocabulary, self._atoms, donors, self.random, self._rng)
 
-    def children(self, parent: Fitted, price: float) -> list[Fitted]:
+    def children(self, parent: Fitted, price: float, link: int = 0) -> list[Fitted]:
         """A varied formula and its prunings: those of them that are sane and within the job's limits."""
+        self.fitter.sample = self._links[link].sample
         try:
-            terms = self._moves.vary(parent.nodes, price)
+            terms, thaw = self._moves.vary(parent.nodes, price)
         except ArithmeticError:
             return []
-        return self.refine(terms, price, self.random.choice((0.0, 0.0, 0.2, 1.0)))
+        return self._refine(terms, price, thaw)
 
-    def starts(self, price: float) -> list[Fitted]:
-        """A plane, or a power law fitted to the logarithm of the target."""
-        sample, random = self.fitter.sample, self.random
+    def adopt(self, nodes: Floats, price: float, link: int = 0) -> list[Fitted]:
+        """Fits to the target itself a formula from elsewhere, or one found for a transformed target."""
+        self.fitter.sample = self._links[0].sample
+        return self._refine(self._links[link].undo(unflatten(nodes)), price, 0.0)
+
+    def starts(self, price: float, link: int) -> list[Fitted]:
+        """A constant, a plane, or a power law fitted to the logarithm of the target."""
+        sample, random = self._links[link].sample, self.random
+        self.fitter.sample = sample
+        if random.random() < 0.3:
+            return self._refine([constant(0.0)], price, 0.0)
         inputs = self._atoms.inputs[: self._problem.max_size // 4 + 1]
         positive = [index for index in inputs if sample.box[index, 0] > 0]
         if not positive or random.random() < 0.25:
-            return self.refine([constant(0.0), *(Term([column(index)], 0.0) for index in inputs)], price, 0.0)
+            return self._refine([constant(0.0), *(Term([column(index)], 0.0) for index in inputs)], price, 0.0)
         rows = sample.target != 0
         logs = np.column_stack([*sample.columns[1, positive], np.ones(len(rows))])[rows]
         powers = np.linalg.lstsq(logs, np.log(np.abs(sample.target[rows])))[0][:-1]
@@ -56,9 +77,9 @@ class Breeder:
             powers = powers.round()
         allowed = self._problem.vocabulary.allows_exponent
         factors = [column(*pair) for pair in zip(positive, powers.tolist(), strict=True) if allowed(pair[1])]
-        return self.refine([Term(factors, 0.0)], price, 0.0)
+        return self._refine([Term(factors, 0.0)], price, 0.0)
 
-    def refine(self, terms: Sum, price: float, thaw: float) -> list[Fitted]:
+    def _refine(self, terms: Sum, price: float, thaw: float) -> list[Fitted]:
         """Fits and prunes. `thaw` is the share of round exponents that are fitted too."""
         problem, fitter, found = self._problem, self.fitter, []
         with suppress(ArithmeticError):
@@ -77,6 +98,7 @@ class Breeder:
 
     def finish(self, fitted: Fitted) -> Floats:
         """The formula to report: fitted closely, on more rows if the table has them, and with short numbers."""
+        self.fitter.sample = self._links[0].sample
         with suppress(ArithmeticError):
             final = self._final.fit(without_zeros(fitted.nodes), None, _STEPS, 1e-5)
             if final is not None and final.error < 2 * fitted.error and self._is_valid(final, self._final):

@@ -1,69 +1,32 @@
-"""Ways to change a formula. Most add a part whose number is zero, so the child starts as good as its parent."""
+"""Ways to change a formula. Each takes the flat form, and raises ArithmeticError when it leads nowhere."""
 
 import math
 from collections.abc import Callable, Sequence
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from islands.arrays import Floats, Rng
-from islands.problems.regression.formula.simplify import simplify
+from islands.problems.regression.formula.edit import Edit
 from islands.problems.regression.formula.tree import (
     COS,
-    EXP,
     GROUP,
-    KIND,
+    LOG,
     SIN,
-    TERM,
     Factor,
     Sum,
     Term,
     column,
     constant,
     flatten,
-    parts,
     raised,
     scaled,
     unflatten,
 )
 from islands.problems.regression.formula.vocabulary import Vocabulary
-from islands.problems.regression.numeric.evaluate import ADJOINT, INNER
 from islands.problems.regression.numeric.fitter import Fitter
-from islands.problems.regression.numeric.screen import MOST_ATOMS, screen
 from islands.problems.regression.search.atoms import Atoms
-
-_PLACES = 4  # screened for one addition
-_TRIES = 24  # atoms screened for each factor at a place
-_NEARLY_ONE = 1.0001  # an exponent that changes nothing yet, but is fitted
-WEIGHTS = dict(grow=30, regrow=20, powers=8, wrap=8, alter=10, cross=8, gather=6, expand=2, drop=5, thaw=3)
-
-
-class Edit:
-    """A formula opened for change: `parts[row]` is the live Term or Factor of `nodes[row]`."""
-
-    def __init__(self, nodes: Floats) -> None:
-        self.parts = parts(nodes)
-        self.root: Sum = self.parts[0].terms
-        kinds = nodes[:, KIND].tolist()
-        self.terms = [row for row, kind in enumerate(kinds) if kind == TERM]
-        self.factors = [row for row, kind in enumerate(kinds) if kind != TERM and row]
-        self.sums = [row for row, kind in enumerate(kinds) if kind < TERM]
-
-    def owner(self, row: int) -> tuple[int, list[Any], int]:
-        """The row of a part's parent, the parent's list of children, and the part's place in it."""
-        part = self.parts[row]
-        for above in range(row - 1, -1, -1):
-            parent = self.parts[above]
-            children = parent.factors if isinstance(parent, Term) else parent.terms
-            for place, child in enumerate(children):
-                if child is part:
-                    return above, children, place
-        raise ArithmeticError("the part has the number zero")
-
-    def replace(self, row: int, others: Sequence[Any]) -> None:
-        _, children, place = self.owner(row)
-        children[place : place + 1] = others
+from islands.problems.regression.search.growth import Growth
 
 
 class Moves:
@@ -71,74 +34,34 @@ class Moves:
         self, fitter: Fitter, vocabulary: Vocabulary, atoms: Atoms, donors: Sequence[Floats], random: Random, rng: Rng
     ) -> None:
         self._fitter, self._vocabulary, self._atoms, self._donors = fitter, vocabulary, atoms, donors
-        self._random, self._rng = random, rng
-        self._price = 0.0
+        self._random, self._growth = random, Growth(fitter, vocabulary, atoms, random, rng)
 
-    def vary(self, parent: Floats, price: float) -> Sum:
-        """Raises ArithmeticError when the move leads nowhere."""
-        self._price = price
-        self.last = self._random.choices(list(WEIGHTS), list(WEIGHTS.values()))[0] if len(parent) > 2 else "grow"
-        return getattr(self, "_" + self.last)(parent)
+    def vary(self, parent: Floats, price: float) -> tuple[Sum, float]:
+        """A child, and the share of its round exponents to fit along with its other numbers."""
 
-    def _grow(self, nodes: Floats) -> Sum:
-        return self._add_best(unflatten(nodes))
+        def grow(nodes: Floats) -> Sum:
+            return self._growth.add_best(unflatten(nodes), price)
 
-    def _regrow(self, nodes: Floats) -> Sum:
-        return self._add_best(self._drop(nodes))
+        def regrow(nodes: Floats) -> Sum:
+            return self._growth.add_best(self._drop(nodes), price)
 
-    def _add_best(self, terms: Sum) -> Sum:
-        """Screens products of atoms at a few places, and makes the most promising addition."""
-        fitter, atoms, random = self._fitter, self._atoms, self._random
-        nodes = flatten(simplify([*terms, constant(1e-9 * math.sqrt(fitter.sample.variance))]))
-        if len(nodes) > fitter.capacity or fitter.fit(nodes, None, 0) is None:
-            raise ArithmeticError("nothing can be added to a formula without values")
-        edit, costs, chosen = Edit(nodes), atoms.sizes * self._price, np.empty(MOST_ATOMS, np.int64)
-        best, finish = -math.inf, None
-        for _ in range(random.randint(1, _PLACES)):
-            direction, size, insert = self._place(edit)
-            gain = screen(
-                direction, fitter.basis, fitter.residual, atoms.values, costs, atoms.plain, _TRIES, self._rng, chosen
-            )
-            if gain - size * self._price > best:
-                picked = chosen.tolist()
-                picked = picked[: picked.index(-1)] if -1 in picked else picked
-                best = gain - size * self._price
-                finish = insert, [factor for atom in picked for factor in atoms.products[atom]]
-        if finish is not None:
-            finish[0](Term(finish[1], 0.0))
-        return edit.root
-
-    def _place(self, edit: Edit) -> tuple[Floats, int, Callable[[Term], None]]:
-        """A place for a term: how the prediction responds there, the size of the wrapping, and how to put it in."""
-        random, work, draw = self._random, self._fitter.work, self._random.random()
-        if draw < 0.2 or not edit.factors:
-            return work[ADJOINT, 0], 2, edit.root.append
-        if draw < 0.45:
-            row = random.choice(edit.factors)
-            factor = edit.parts[row]
-            if factor.kind < 0:
-                return work[ADJOINT, row], 2, factor.terms.append
-            base = Term([column(factor.kind)])
-            return work[ADJOINT, row], 2, lambda new: edit.replace(row, [Factor(GROUP, [base, new], factor.exponent)])
-        if draw < 0.55:
-            level = edit.root[0].coefficient
-
-            def scale_all(new: Term) -> None:
-                edit.root[1:] = [Term([Factor(GROUP, edit.root[1:]), self._near_one(new)])]
-
-            return work[INNER, 0] - level, 4, scale_all
-        row = random.choice(edit.terms)
-        term, (above, siblings, _) = edit.parts[row], edit.owner(row)
-        direction = work[ADJOINT, above] * work[INNER, row]
-        if draw < 0.7:
-            return direction, 4, lambda new: siblings.append(Term([*term.factors, *new.factors], 0.0))
-        return direction, 4, lambda new: term.factors.append(self._near_one(new))
-
-    def _near_one(self, small: Term) -> Factor:
-        if EXP in self._vocabulary.kinds and self._random.random() < 0.25:
-            return Factor(EXP, [small])
-        exponent = self._random.choice((1.0, 1.0, -1.0, -1.0, -0.5, -_NEARLY_ONE))
-        return Factor(GROUP, [constant(1.0), small], exponent if self._vocabulary.allows_exponent(exponent) else 1.0)
+        weights: dict[Callable[[Floats], Sum], int] = {
+            grow: 30,
+            regrow: 20,
+            self._alter: 10,
+            self._cross: 8,
+            self._powers: 7,
+            self._gather: 7,
+            self._wrap: 5,
+            self._snap: 5,
+            self._drop: 4,
+            self._extract: 4,
+            self._expand: 3,
+            unflatten: 3,
+        }
+        move = self._random.choices(list(weights), list(weights.values()))[0] if len(parent) > 2 else grow
+        thaw = 0.0 if move == self._snap else self._random.choice((0.0, 0.0, 0.2, 1.0))
+        return move(parent), thaw
 
     def _powers(self, nodes: Floats) -> Sum:
         """Lets a term take any power of the positive inputs."""
@@ -214,13 +137,28 @@ class Moves:
                 return edit.root
         raise ArithmeticError("no terms share a factor")
 
-    def _expand(self, nodes: Floats) -> Sum:
-        """Multiplies out a bracket, or moves a factor into one."""
+    def _extract(self, nodes: Floats) -> Sum:
+        """Moves factors out of a bracket: those of its one term, or one that some term has."""
         edit = Edit(nodes)
+        row = self._bracket(edit)
+        _, terms, exponent = edit.parts[row]
+        moved = self._random.choice([term.factors for term in terms if term.factors])
+        if len(terms) > 1 and self._random.random() < 0.6:
+            moved = [self._random.choice(moved)]
+        rests = [Term([*term.factors, *raised(moved, -1.0)], term.coefficient) for term in terms]
+        edit.replace(row, [*raised(moved, exponent), Factor(GROUP, rests, exponent)])
+        return edit.root
+
+    def _bracket(self, edit: Edit) -> int:
         brackets = [row for row in edit.factors if edit.parts[row].kind == GROUP]
         if not brackets:
             raise ArithmeticError("there is no bracket")
-        row = self._random.choice(brackets)
+        return self._random.choice(brackets)
+
+    def _expand(self, nodes: Floats) -> Sum:
+        """Multiplies out a bracket, or moves a factor into one."""
+        edit = Edit(nodes)
+        row = self._bracket(edit)
         bracket, (_, factors, place) = edit.parts[row], edit.owner(row)
         del factors[place]
         moved = [factor for factor in factors if bracket.exponent == 1 or self._random.random() < 0.5]
@@ -244,8 +182,23 @@ class Moves:
             edit.replace(row, [Term(level, part.coefficient)] if isinstance(part, Term) else level)
         return edit.root
 
-    def _thaw(self, nodes: Floats) -> Sum:
-        return unflatten(nodes)
+    def _snap(self, nodes: Floats) -> Sum:
+        """Rounds all the nearly round exponents at once, which pruning cannot do when they prop each other up."""
+        edit, reach = Edit(nodes), self._random.choice((0.002, 0.03, 0.25))
+        as_logarithm = LOG in self._vocabulary.kinds and self._random.random() < 0.3
+        for row in reversed(edit.factors):
+            kind, terms, exponent = edit.parts[row]
+            nearest = round(2 * exponent) / 2
+            if not 0 < abs(exponent - nearest) <= reach:
+                continue
+            if nearest:
+                edit.replace(row, [Factor(kind, terms, nearest)])
+            elif as_logarithm:
+                logarithm = Term([Factor(LOG, [Term([Factor(kind, terms)])])], exponent)
+                edit.replace(row, [Factor(GROUP, [constant(1.0), logarithm])])
+            else:
+                edit.replace(row, [])
+        return edit.root
 
 
 def _is_like(factor: Factor, other: Factor) -> bool:
