@@ -4,6 +4,7 @@ import pytest
 from islands.problems.tsp.search.construction import construct
 from islands.problems.tsp.search.crossover import breed, graft, take_census
 from islands.problems.tsp.search.local_search import descend, kick
+from islands.problems.tsp.search.long_edges import reconnect
 from islands.rng import stream
 from tests.tours.making import csv_file, euclidean, plan, scatter
 
@@ -76,3 +77,13 @@ def test_neighbours_lead_out_of_clusters(cities):
     cluster_of_node[network.tours(np.arange(cities)[None])[0]] = cluster
     leaves = (cluster_of_node[network.graph.near] != cluster_of_node[:, None]).any(axis=1)
     assert set(cluster_of_node[leaves]) == {0, 1, 2, 3}
+
+
+def test_clusters_are_put_in_order():
+    angles = 2 * np.pi * np.random.default_rng(0).permutation(30).repeat(100) / 30
+    points = scatter(3000) + 1e7 * np.column_stack([np.cos(angles), np.sin(angles)])
+    network = plan(csv_file(points)).problem.network
+    mended = reconnect(network.graph, network.tours(np.arange(3000)[None])[0], stream(1))
+    tour = network.genes(mended[None])[0].astype(int)
+    assert sorted(tour) == list(range(3000))
+    assert euclidean(points, tour) < 1.03 * 2 * np.pi * 1e7

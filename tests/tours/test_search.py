@@ -95,7 +95,7 @@ def test_an_initial_tour_is_scored_unchanged_and_then_improved(cities):
     assert solve(csv_file(points), stop={"evaluations": 3}, **settings)[1] < first
 
 
-@pytest.mark.parametrize(("cities", "generations"), [(150, 70), (3000, 24), (POPULATION_CITIES + 1, 20)])
+@pytest.mark.parametrize(("cities", "generations"), [(150, 70), (3000, 24), (POPULATION_CITIES + 1, 22)])
 def test_packing_the_state_and_rebuilding_the_method_change_nothing(cities, generations):
     text = csv_file(scatter(cities))
 

@@ -3,17 +3,24 @@
 The search hands tuples of arrays from kernel to kernel, and Numba would count each array in and out at every call.
 """
 
+from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from numba import njit
 
 from islands.kernel import Function
+
+# Numba compiles a kernel again for each type of argument, and a literal is a type of its own: `wide` makes them one.
+wide = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint32)  # as an index, it spares the test for a negative one
 
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    return cast(Function, njit(nogil=True, error_model="numpy", _nrt=False, **options)(function))
+    options |= {"nogil": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, njit(**options)(function))
 
 
 def entry(function: Function) -> Function:

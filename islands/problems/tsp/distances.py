@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Floats
-from islands.problems.tsp.compiled import entry, inline, step
+from islands.problems.tsp.compiled import entry, inline, step, unsigned
 
 MATRIX, EXACT, ROUNDED, CEILING, ATT, MANHATTAN, MAXIMUM, XRAY1, XRAY2, GEO, GREAT_CIRCLE = range(11)
 
@@ -56,7 +56,7 @@ def _on_sphere(radians: Floats) -> Floats:
 @inline
 def distance(metric: Metric, a: int, b: int) -> float:
     table = metric.table
-    i, j = np.uint32(a), np.uint32(b)  # unsigned, so that Numba skips its test for negative indices
+    i, j = unsigned(a), unsigned(b)
     if metric.rule == MATRIX:
         return table[i, j]
     return _between(metric.rule, table[i, 0], table[i, 1], table[i, 2], table[j, 0], table[j, 1], table[j, 2])

@@ -17,11 +17,13 @@ from islands.problems.base import Problem
 from islands.problems.tsp.search.construction import construct
 from islands.problems.tsp.search.crossover import graft
 from islands.problems.tsp.search.local_search import descend, kick
+from islands.problems.tsp.search.long_edges import reconnect
 from islands.problems.tsp.search.method import TourSearch, fit_layout
 from islands.problems.tsp.search.neighbours import Nodes
 from islands.rng import generator, stream
 
 SETTLED_NODES = 2_500  # searched from in a generation of the first sweep, which has no kicks
+RECONNECTIONS = 3  # generations that follow it, and are also the same on every island
 KICKS = 600  # in each later generation
 STRETCH_GENERATIONS = 20  # to sweep up to where the next island began: far more than migrants spend in transit
 
@@ -33,6 +35,7 @@ class State:
     tour: Nodes  # empty until the first is scored
     cost: float = np.inf
     settled: int = 0
+    reconnections: int = 0
     cursor: int = 0
 
 
@@ -60,6 +63,9 @@ class ChainedSearch(TourSearch[State]):
             starts = np.arange(state.settled, min(state.settled + SETTLED_NODES, nodes), dtype=np.int32)
             descend(graph, state.tour, starts)
             state.settled += len(starts)
+        elif state.reconnections < RECONNECTIONS:
+            state.tour = reconnect(graph, state.tour, stream(0, state.reconnections))
+            state.reconnections += 1
         else:
             stride = max(1, self._stretch // STRETCH_GENERATIONS)
             offsets = np.sort(generator(rng).integers(stride, size=KICKS, dtype=np.int32))

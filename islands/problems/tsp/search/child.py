@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Bools
-from islands.problems.tsp.compiled import inline, pasted, step
+from islands.problems.tsp.compiled import inline, pasted, step, unsigned, wide
 from islands.problems.tsp.distances import distance
 from islands.problems.tsp.search.cycles import Cycles, gap_at, port_after
 from islands.problems.tsp.search.neighbours import Graph, Nodes
@@ -50,7 +50,7 @@ def _cut(child: Child, port: int) -> None:
 def reset(child: Child) -> None:
     """Makes the child equal to its host again."""
     for index in range(child.cuts[-1]):
-        gap = np.int64(child.cuts[index])
+        gap = wide(child.cuts[index])
         _wire(child, 2 * gap + 1, port_after(gap, len(child.rank)))
         child.rank[gap] = -1
     child.cuts[-1] = 0
@@ -60,9 +60,9 @@ def reset(child: Child) -> None:
 def swap_in(graph: Graph, child: Child, cycles: Cycles, host: Nodes, cycle: int) -> float:
     """Gives up the host's edges in a cycle for the donor's, and returns the gain."""
     start, stop = cycles.bounds[cycle], cycles.bounds[cycle + 1]
-    gain, previous = 0.0, np.int64(cycles.ports[stop - 1])
+    gain, previous = 0.0, wide(cycles.ports[stop - 1])
     for index in range(start, stop, 2):
-        near, far = np.int64(cycles.ports[index]), np.int64(cycles.ports[index + 1])
+        near, far = wide(cycles.ports[index]), wide(cycles.ports[index + 1])
         _cut(child, near)
         _wire(child, previous, near)
         node = host[near >> 1]
@@ -74,10 +74,10 @@ def swap_in(graph: Graph, child: Child, cycles: Cycles, host: Nodes, cycle: int)
 @pasted
 def write(child: Child, host: Nodes, spare: Nodes) -> None:
     """Puts a child of one loop in its host's place."""
-    port = np.uint32(0)
+    port = unsigned(0)
     for index in range(len(host)):
-        spare[index] = host[port >> np.uint32(1)]
-        port = np.uint32(child.mate[port ^ np.uint32(1)])
+        spare[index] = host[port >> unsigned(1)]
+        port = unsigned(child.mate[port ^ unsigned(1)])
     for index in range(len(host)):
         host[index] = spare[index]
 
@@ -118,7 +118,7 @@ def _find_loops(child: Child, segments: int) -> int:
             child.loop[segment] = loops
             start, stop = _span(child, segment, segments)
             size += stop - start
-            port = np.int64(child.mate[2 * stop - 1 if forward else 2 * start])
+            port = wide(child.mate[2 * stop - 1 if forward else 2 * start])
             forward = not port & 1
             segment = child.rank[gap_at(port, nodes)] - (port & 1)
             if segment < 0:
@@ -129,7 +129,7 @@ def _find_loops(child: Child, segments: int) -> int:
 
 
 @inline
-def _mark(child: Child, loop: int, segments: int, inside: bool) -> None:
+def _mark(child: Child, loop: int, segments: int, inside: int) -> None:
     nodes = len(child.rank)
     for segment in range(segments):
         if child.loop[segment] == loop:
@@ -152,11 +152,11 @@ def _cheapest_join(
             continue
         start, stop = _span(child, segment, segments)
         for index in range(start, stop):
-            here = np.uint32(index + len(host) if index < 0 else index)
-            a = np.uint32(host[here])
+            here = unsigned(index + len(host) if index < 0 else index)
+            a = unsigned(host[here])
             enclosed = True
             for slot in range(near.shape[1]):
-                enclosed &= child.inside[np.uint32(place[np.uint32(near[a, slot])])]
+                enclosed &= child.inside[unsigned(place[unsigned(near[a, slot])])]
             if enclosed:
                 continue
             a0, a1 = host[mate[2 * here] >> 1], host[mate[2 * here + 1] >> 1]
@@ -166,7 +166,7 @@ def _cheapest_join(
                 if bridge - max(edge0, edge1) >= limit:  # it could only pay by removing a long edge on the far side
                     break
                 b = near[a, slot]
-                there = np.uint32(place[b])
+                there = unsigned(place[b])
                 if child.inside[there]:
                     continue
                 for port in range(2 * there, 2 * there + 2):
@@ -196,23 +196,23 @@ def join_loops(graph: Graph, child: Child, place: Nodes, host: Nodes, gain: floa
     """Joins the smallest loop to another until one is left. Returns what remains of `gain`, or 0 once it is spent."""
     if gain <= 0:
         return 0.0
-    segments = np.int64(child.cuts[-1])
+    segments = wide(child.cuts[-1])
     _sort_cuts(child, segments)
     loops = _find_loops(child, segments)
     for _ in range(loops - 1):
-        smallest = np.int64(0)
+        smallest = wide(0)
         for loop in range(loops):
             if child.sizes[loop] < child.sizes[smallest]:
                 smallest = loop
-        _mark(child, smallest, segments, np.bool_(True))
+        _mark(child, smallest, segments, wide(1))
         cost, inner, outer = _cheapest_join(graph, child, place, host, smallest, segments, gain)
-        _mark(child, smallest, segments, np.bool_(False))
+        _mark(child, smallest, segments, wide(0))
         if inner < 0:
             return 0.0
         gain -= cost
         _cut(child, inner)
         _cut(child, outer)
-        _wire(child, np.int64(child.mate[inner]), np.int64(child.mate[outer]))
+        _wire(child, wide(child.mate[inner]), wide(child.mate[outer]))
         _wire(child, inner, outer)
         joined = child.loop[_segment_at(child, outer >> 1, segments)]
         for segment in range(segments):

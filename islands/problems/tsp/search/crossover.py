@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from islands.arrays import Floats, Ints, Rng
-from islands.problems.tsp.compiled import entry, inline, step
+from islands.problems.tsp.compiled import entry, inline, step, wide
 from islands.problems.tsp.search.child import Child, join_loops, reset, swap_in, write
 from islands.problems.tsp.search.cycles import Cycles, port_after, trace
 from islands.problems.tsp.search.neighbours import Graph, Nodes
@@ -75,7 +75,7 @@ def _tally(near: Nodes, child: Child, host: Nodes, census: Census, entropy_steps
     """The entropy that the population loses if the child replaces its host."""
     loss, most = 0.0, len(entropy_steps) - 1
     for index in range(child.cuts[-1]):
-        gap = np.int64(child.cuts[index])
+        gap = wide(child.cuts[index])
         sides = 2 * gap + 1, port_after(gap, len(host))
         slot = _slot(near, host[gap], host[sides[1] >> 1])
         loss += entropy_steps[min(census[slot] - 1, most)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Rng
-from islands.problems.tsp.compiled import inline, pasted, step
+from islands.problems.tsp.compiled import inline, pasted, step, unsigned, wide
 from islands.problems.tsp.search.neighbours import Nodes
 from islands.rng import draw
 
@@ -46,13 +46,13 @@ def port_after(gap: int, nodes: int) -> int:
 def _compare(cycles: Cycles, host: Nodes, donor: Nodes) -> None:
     nodes = len(host)
     for index in range(nodes):
-        cycles.place[np.uint32(host[index])] = index
+        cycles.place[unsigned(host[index])] = index
         cycles.unused[index] = 1
-    a = np.int64(cycles.place[donor[nodes - 1]])
+    a = wide(cycles.place[donor[nodes - 1]])
     for index in range(nodes):
-        b = np.int64(cycles.place[np.uint32(donor[index])])
+        b = wide(cycles.place[unsigned(donor[index])])
         if abs(a - b) == 1:
-            cycles.unused[np.uint32(min(a, b))] = 0
+            cycles.unused[unsigned(min(a, b))] = 0
         elif abs(a - b) == nodes - 1:
             cycles.unused[nodes - 1] = 0
         else:
@@ -65,7 +65,7 @@ def _compare(cycles: Cycles, host: Nodes, donor: Nodes) -> None:
 @pasted
 def _take_donor_edge(cycles: Cycles, a: int, coin: int) -> int:
     slot = coin & (cycles.degree[a] - 1)
-    b = np.int64(cycles.across[2 * a + slot])
+    b = wide(cycles.across[2 * a + slot])
     cycles.across[2 * a] = cycles.across[2 * a + 1 - slot]
     if cycles.across[2 * b] == a:
         cycles.across[2 * b] = cycles.across[2 * b + 1]
@@ -88,14 +88,14 @@ def _cut_off(cycles: Cycles, count: int, start: int, stop: int) -> int:
 @step
 def trace(cycles: Cycles, host: Nodes, donor: Nodes, rng: Rng) -> int:
     """Walks along the two tours' edges in turn, at random, and cuts a cycle off as soon as one closes."""
-    nodes, count = len(host), np.int64(0)
+    nodes, count = len(host), wide(0)
     if nodes < 4:
         return count
     _compare(cycles, host, donor)
     for start in range(nodes):
         if not cycles.unused[start]:
             continue
-        port, length = 2 * start + 1, np.int64(0)
+        port, length = 2 * start + 1, wide(0)
         while True:
             gap = gap_at(port, nodes)
             far = port_after(gap, nodes) if port & 1 else 2 * gap + 1
@@ -103,14 +103,14 @@ def trace(cycles: Cycles, host: Nodes, donor: Nodes, rng: Rng) -> int:
             cycles.trail[length], cycles.trail[length + 1] = port, far
             cycles.visit[port], cycles.visit[far] = length + 1, length + 2
             length += 2
-            earlier = np.int64(cycles.visit[far ^ 1])
+            earlier = wide(cycles.visit[far ^ 1])
             if earlier and not earlier & 1:  # the trail has entered this node by the host before
                 count = _cut_off(cycles, count, earlier, length)
                 length = earlier
 
-            coins = np.int64(draw(rng) >> np.uint64(62))
+            coins = wide(draw(rng) >> np.uint64(62))
             place = _take_donor_edge(cycles, cycles.trail[length - 1] >> 1, coins & 1)
-            earlier = np.int64(cycles.visit[2 * place + (cycles.visit[2 * place + 1] & 1)])
+            earlier = wide(cycles.visit[2 * place + (cycles.visit[2 * place + 1] & 1)])
             if earlier & 1:  # it has left this node by the host before
                 count = _cut_off(cycles, count, earlier - 1, length)
                 length = earlier - 1

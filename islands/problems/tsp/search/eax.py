@@ -18,6 +18,7 @@ from islands.problems.base import Problem
 from islands.problems.tsp.search.construction import construct
 from islands.problems.tsp.search.crossover import Census, breed, take_census
 from islands.problems.tsp.search.local_search import descend, kick
+from islands.problems.tsp.search.long_edges import reconnect
 from islands.problems.tsp.search.method import TourSearch, fit_layout
 from islands.problems.tsp.search.neighbours import Nodes
 from islands.rng import generator
@@ -126,7 +127,7 @@ class EdgeAssembly(TourSearch[State]):
             tour = state.champions[0].copy()
             state.pacing = not len(state.census) or bool(state.champion_costs[0] < state.costs.min())
         else:
-            tour = state.tours[state.costs.argmin()].copy()
+            tour = reconnect(self.network.graph, state.tours[state.costs.argmin()].copy(), rng)
         kick(self.network.graph, tour, generator(rng).integers(len(tour), size=PACE_KICKS, dtype=np.int32), rng)
         state.asked = state.asked[:0]
         return tour[None]

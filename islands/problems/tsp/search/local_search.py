@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.arrays import Bools, Ints, Rng
-from islands.problems.tsp.compiled import entry, inline, pasted, step
+from islands.problems.tsp.compiled import entry, inline, pasted, step, unsigned, wide
 from islands.problems.tsp.distances import distance
 from islands.problems.tsp.search.neighbours import Graph, Nodes
 from islands.rng import below
@@ -53,13 +53,13 @@ def _walk(tour: Nodes, depth: int) -> Walk:
 
 
 @inline
-def _wrap(place: int, nodes: int) -> np.uint32:
-    return np.uint32(place + nodes if place < 0 else place - nodes if place >= nodes else place)
+def _wrap(place: int, nodes: int) -> int:
+    return unsigned(place + nodes if place < 0 else place - nodes if place >= nodes else place)
 
 
 @inline
 def _beside(walk: Walk, node: int, way: int) -> int:
-    return np.int64(walk.tour[_wrap(walk.place[np.uint32(node)] + way, len(walk.tour))])
+    return wide(walk.tour[_wrap(walk.place[unsigned(node)] + way, len(walk.tour))])
 
 
 @step
@@ -69,7 +69,7 @@ def _reverse(tour: Nodes, place: Nodes, start: int, length: int) -> None:
         left, right = _wrap(start + offset, nodes), _wrap(start + length - 1 - offset, nodes)
         a, b = tour[left], tour[right]
         tour[left], tour[right] = b, a
-        place[np.uint32(b)], place[np.uint32(a)] = left, right
+        place[unsigned(b)], place[unsigned(a)] = left, right
 
 
 @step
@@ -78,10 +78,10 @@ def _flip(walk: Walk, outside: int, first: int, last: int) -> None:
     nodes = len(walk.tour)
     if walk.tour[walk.place[first] - 1] != outside:
         first, last = last, first
-    start = np.int64(walk.place[first])
-    length = np.int64(_wrap(walk.place[last] - start, nodes)) + 1
+    start = wide(walk.place[first])
+    length = wide(_wrap(walk.place[last] - start, nodes)) + 1
     if 2 * length > nodes:
-        start, length = np.int64(_wrap(start + length, nodes)), nodes - length
+        start, length = wide(_wrap(start + length, nodes)), nodes - length
     flips = walk.counters[_FLIPS]
     walk.journal[flips, 0], walk.journal[flips, 1] = start, length
     walk.counters[_FLIPS] = flips + 1
@@ -119,7 +119,7 @@ def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: i
     `gain` is what the chain has removed less what it has added, without its closing edge, and so is the one returned.
     """
     metric, nodes, chain = graph.metric, len(walk.tour), walk.chain
-    way = 1 if _beside(walk, t1, np.int64(1)) == t2 else -1
+    way = 1 if _beside(walk, t1, wide(1)) == t2 else -1
     origin = walk.place[t2]
     best_kind, best_gain = _NONE, 0.0
     may_go_on = depth + 1 < len(chain)
@@ -127,8 +127,8 @@ def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: i
         gain1 = gain - graph.near_cost[t2, slot3]
         if gain1 <= graph.tolerance:
             break
-        t3 = np.int64(graph.near[t2, slot3])
-        at3 = np.int64(_wrap((walk.place[t3] - origin) * way, nodes))  # t2 is at 0, and t1 comes last
+        t3 = wide(graph.near[t2, slot3])
+        at3 = wide(_wrap((walk.place[t3] - origin) * way, nodes))  # t2 is at 0, and t1 comes last
         if at3 == 1 or t3 == t1:
             continue
         for side4 in range(-1, 2, 2):
@@ -143,8 +143,8 @@ def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: i
                 gain3 = gain2 - graph.near_cost[t4, slot5]
                 if gain3 <= graph.tolerance:
                     break
-                t5 = np.int64(graph.near[t4, slot5])
-                at5 = np.int64(_wrap((walk.place[t5] - origin) * way, nodes))
+                t5 = wide(graph.near[t4, slot5])
+                at5 = wide(_wrap((walk.place[t5] - origin) * way, nodes))
                 if abs(at5 - (at3 + side4)) == 1 or t5 == t1 or (side4 > 0 and at5 > at3):
                     continue
                 # After a 2-opt move only one side of t5 closes the tour. Otherwise t2 to t3 is a loop to be opened.
@@ -204,13 +204,13 @@ def _double_bridge(graph: Graph, walk: Walk, node: int, rng: Rng) -> float:
     """Puts the three short paths after `node` in the opposite order, which no step can undo. Returns the gain."""
     longest = min(_KICK_SEGMENT, (len(walk.tour) - 2) // 3)
     gain, outside, start = 0.0, node, walk.place[node]
-    head = _beside(walk, node, np.int64(1))
+    head = _beside(walk, node, wide(1))
     offset, after = 0, head
     for _ in range(3):  # each path is turned where it lies, and then all three as one
         first = after
         offset += 1 + below(rng, longest)
-        last = np.int64(walk.tour[_wrap(start + offset, len(walk.tour))])
-        after = _beside(walk, last, np.int64(1))
+        last = wide(walk.tour[_wrap(start + offset, len(walk.tour))])
+        after = _beside(walk, last, wide(1))
         gain += _exchange(graph, walk, outside, first, last, after)
         head = last if outside == node else head
         outside = first
@@ -231,7 +231,7 @@ def _drain(graph: Graph, walk: Walk, undoable: bool) -> float:
     """Searches from the queued nodes until there are none, and returns the gain."""
     gain, counters = 0.0, walk.counters
     while counters[_WAITING]:
-        t1 = np.int64(walk.queue[counters[_HEAD]])
+        t1 = wide(walk.queue[counters[_HEAD]])
         walk.queued[t1] = False
         counters[_HEAD] = _wrap(counters[_HEAD] + 1, len(walk.queue))
         counters[_WAITING] -= 1
@@ -248,8 +248,8 @@ def _search(graph: Graph, walk: Walk, starts: Nodes, kicks: bool, rng: Rng) -> N
     for index in range(len(starts)):
         gain, walk.counters[_FLIPS] = 0.0, 0
         if kicks:
-            gain = _double_bridge(graph, walk, np.int64(starts[index]), rng)
+            gain = _double_bridge(graph, walk, wide(starts[index]), rng)
         else:
-            _wake(walk, np.int64(starts[index]))
+            _wake(walk, wide(starts[index]))
         if (kicks or index + 1 == len(starts)) and gain + _drain(graph, walk, kicks) < 0:
-            _undo(walk, np.int64(0))
+            _undo(walk, wide(0))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from islands.arrays import Floats
-from islands.problems.tsp.compiled import entry, step
+from islands.problems.tsp.compiled import entry, step, wide
 from islands.problems.tsp.distances import MATRIX, Metric, distance
 
 Nodes = NDArray[np.int32]
@@ -107,7 +107,7 @@ def _choose(
         for _ in range(spread):
             if not count:
                 break
-            pick, reach = np.int64(0), np.inf
+            pick, reach = wide(0), np.inf
             for index in range(count):
                 if costs[index] < reach:
                     pick, reach = others[index], costs[index]
@@ -121,4 +121,4 @@ def _choose(
             count = kept
         for slot in range(last + 1):
             if near_cost[last] == np.inf:
-                _insert(near, near_cost, np.int64(nearest[slot]), nearest_cost[slot])
+                _insert(near, near_cost, wide(nearest[slot]), nearest_cost[slot])

@@ -8,7 +8,7 @@ import numpy as np
 
 from islands.arrays import Floats
 from islands.population import Population
-from islands.problems.tsp.compiled import entry
+from islands.problems.tsp.compiled import entry, unsigned
 from islands.problems.tsp.distances import MATRIX, Metric
 from islands.problems.tsp.instance import Instance
 from islands.problems.tsp.search.neighbours import Nodes, build_graph, spatial_order
@@ -81,7 +81,7 @@ def _spell(tours: Nodes, cities: Nodes, first: int, directed: int, genes: Floats
         forward = after == 1 if directed else cities[after] < cities[before]
         stride = 1 + directed if forward else nodes - 1 - directed
         for index in range(len(cities)):
-            genes[row, index] = cities[np.uint32(tours[row, np.uint32(place)] >> directed)]
+            genes[row, index] = cities[unsigned(tours[row, unsigned(place)] >> directed)]
             place += stride
             if place >= nodes:
                 place -= nodes
