@@ -19,7 +19,7 @@ def simulate(hidden: np.ndarray, into: np.ndarray, out: np.ndarray) -> dict[str,
 def balance(
     hidden: np.ndarray, into: np.ndarray, out: np.ndarray, initial: np.ndarray, steps: int
 ) -> dict[str, np.ndarray]:
-    """`steps` is the shortest run. `cost` counts 1 for a step after a fall, and less the nearer to upright and centred."""
+    """`steps` is the shortest run. A step costs 1 after a fall, and less the nearer to upright and centred."""
     into = into.reshape(len(hidden), 4, -1)
     out = np.where(np.arange(out.shape[1]) < hidden[:, None], out, 0.0)[:, :, None]
     position, speed, angle, spin = np.tile(initial.T[:, None, :], (1, len(hidden), 1))

@@ -111,7 +111,7 @@ def _rate(state: League, scored: Scored) -> None:
     points = np.where(failed, 0.0, (1 + won) / 2)
     player, rival = state.fixtures.ravel(), state.fixtures[:, ::-1].ravel()
 
-    def total(amounts: np.ndarray) -> Floats:
+    def total(amounts: np.ndarray) -> np.ndarray:
         return np.bincount(player, amounts, len(state.rating))
 
     rating = _finite(state.rating)

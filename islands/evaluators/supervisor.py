@@ -107,7 +107,7 @@ def _outcomes(records: list[Any]) -> Outcomes:
     kinds = set(map(type, replies))
     failed = {row: reply for row, reply in enumerate(replies) if type(reply) is list} if list in kinds else {}
     if failed:  # they borrow a sound reply, so that columns stay arrays
-        sound = next((reply for reply in replies if type(reply) is not list), {})
+        sound: Any = next((reply for reply in replies if type(reply) is not list), {})
         replies = [sound if type(reply) is list else reply for reply in replies]
     if kinds - {list, dict} and dict not in kinds:
         return Outcomes({"value": np.array(replies)}, seconds, failed)

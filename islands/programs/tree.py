@@ -44,7 +44,8 @@ class Tree:
         if named or len(inputs) != len(language.inputs) or language.own:
             inputs = self._in_order(inputs, named)
         if language.own:
-            return self._for_numbers(inputs)
+            with np.errstate(all="ignore"):
+                return (self._for_arrays if np.ndarray in map(type, inputs) else self._for_numbers)(inputs)
         if np.ndarray not in map(type, inputs):
             try:
                 numbers = [*map(float, inputs)]

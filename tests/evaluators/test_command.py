@@ -55,10 +55,8 @@ def test_replies_and_failures(evaluator):
     outcomes = call(evaluator(argv=shell(script), retries=0), [0, 1, 2, 3, 4, 6, 7])
     assert summary(outcomes) == [2.5, "error", "crash", "error", "error", 6, 7]
     assert outcomes[0].outputs["note"] == "ok"
-    for outcome, words in zip(
-        outcomes[1:], ["status 3; it last printed:\nno licence", "SIGSEGV", "'finished'", "missing"]
-    ):  # noqa: B905
-        assert words in outcome.cause
+    causes = ["status 3; it last printed:\nno licence", "SIGSEGV", "'finished'", "missing"]
+    assert all(words in outcome.cause for outcome, words in zip(outcomes[1:5], causes, strict=True))
     (late,) = call(evaluator(argv=shell(script), timeout=1), [5])
     assert late.failure == "timeout" and "still meshing" in late.cause
 

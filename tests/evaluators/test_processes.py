@@ -110,7 +110,8 @@ def test_the_tree_and_its_folder_go_with_a_killed_owner(tmp_path, log, with_chil
         from islands.evaluators.launch import open_evaluator
         from tests.evaluators.calling import call, checked
         folder = Path({str(tmp_path / "files")!r})
-        call(open_evaluator(*checked(folder, {{"type": "command", "argv": ["sh", "-c", {ESCAPING!r}]}}, {{}}), folder), [1])
+        table = {{"type": "command", "argv": ["sh", "-c", {ESCAPING!r}]}}
+        call(open_evaluator(*checked(folder, table, {{}}), folder), [1])
     """
     with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[2]) as owner:
         try:
@@ -124,7 +125,7 @@ def test_the_tree_and_its_folder_go_with_a_killed_owner(tmp_path, log, with_chil
 
 
 def test_closing_flushes_the_users_files_and_leaks_nothing(tmp_path, log):
-    source = "import atexit, os\nlog = open(os.environ['LOG'], 'w')\natexit.register(log.close)\nf = lambda x: log.write('a')"
+    source = f"log = open({str(log)!r}, 'w')\nf = lambda x: log.write('a')"
     parts = checked(tmp_path / "files", {"type": "python", "function": "model:f"}, {"model.py": source})
     me = psutil.Process()
     files, children = me.num_fds(), me.children()

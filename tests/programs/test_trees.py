@@ -38,6 +38,7 @@ def test_a_tree_is_called_with_numbers_or_arrays_and_shows_its_structure():
 def test_functions_of_ones_own_are_passed_in_the_call():
     tree = tree_of("join(x, join(y, x))", functions=["join/2"])
     assert tree("a", "b", join=lambda first, second: f"{first}-{second}") == "a-b-a"
+    assert tree_of("mix(x / y)", functions=["mix/1", "/"])(6, np.array([0, 2]), mix=np.cumsum).tolist() == [1, 4]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -35,8 +35,8 @@ class Workspace:
 
     def fresh(self) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="call-", dir=self._scratch))
-        for name in self._folders:
-            (folder / name).mkdir()
+        for inner in self._folders:
+            (folder / inner).mkdir()
         last, self._last = self._last, folder
         for name in self._files:
             if last is None or not self._move_untouched(name, last, folder):
