@@ -178,6 +178,7 @@ def test_users_text_stays_text_and_fits_a_narrow_dark_window(page, client):
         "constraints": ["cost >= 2"],
         "stop": {"evaluations": 60},
     }
+    job["initial"] = [{"x": [0.9, 0, 0]}, {"x": [0.1, 0, 0]}]
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     open_ended(page, client, job)
