@@ -20,6 +20,11 @@ export class Refusal extends Error {
   }
 }
 
+export const reason = (error) =>
+  error instanceof Refusal
+    ? [error.field, error.message].filter(Boolean).join(": ")
+    : "The controller does not answer.";
+
 export async function request(path, { token = session.token(), headers, ...options } = {}) {
   const authorization = token ? { Authorization: `Bearer ${token}` } : {};
   const reply = await fetch(path, { ...options, headers: { ...authorization, ...headers }, cache: "no-store" });
@@ -32,13 +37,19 @@ export const get = async (path, signal) => (await request(path, { signal })).jso
 
 export function post(path, data, options = {}) {
   const body = typeof data === "string" ? data : JSON.stringify(data ?? {});
-  return request(path, { method: "POST", body, ...options, headers: { "Content-Type": "application/json", ...options.headers } });
+  return request(path, {
+    method: "POST",
+    body,
+    ...options,
+    headers: { "Content-Type": "application/json", ...options.headers },
+  });
 }
 
 /** A job's settled spec as text. Numbers are kept as written, because a seed may have more digits than a double. */
 export async function specText(path, signal) {
   const text = await (await request(path, { signal })).text();
-  const asWritten = (_, value, context) => (typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value);
+  const asWritten = (_, value, context) =>
+    typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
   return JSON.stringify(JSON.parse(text, asWritten).spec, null, 2);
 }
 
@@ -68,11 +79,13 @@ export async function repeat(step, seconds, signal, refused) {
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof Refusal && error.status < 500) return refused?.(error);
-      if (error.name !== "AbortError") offline.hidden = false;
+      offline.textContent = `${reason(error)} Trying again…`;
+      offline.hidden = error.name === "AbortError";
     }
     // A slow reply earns a longer rest, so that watching a big job does not slow it.
     const rest = Math.max(1000 * seconds, Math.min(3 * (performance.now() - start), 5000 * seconds));
     await new Promise((resolve) => setTimeout(resolve, rest));
-    while (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    while (document.hidden)
+      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   }
 }

@@ -22,8 +22,10 @@ async function route() {
   const [, page = "", id] = path.split("/");
   const params = new URLSearchParams(query);
   for (const link of document.querySelectorAll(".top nav a")) {
-    link.ariaCurrent = session.token() && link.getAttribute("href") === `#/${page === "jobs" ? "" : page}` ? "page" : null;
+    link.ariaCurrent =
+      session.token() && link.getAttribute("href") === `#/${page === "jobs" ? "" : page}` ? "page" : null;
   }
+  document.getElementById("offline").hidden = true;
   signOut.hidden = !session.token();
   document.title = "Islands";
   put(main).focus({ preventScroll: true });

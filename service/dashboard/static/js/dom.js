@@ -32,7 +32,12 @@ export function render(element, data, build) {
 }
 
 export const card = (title, tools, ...children) =>
-  h("section", { class: "card", "aria-label": title }, h("div", { class: "row spread" }, h("h2", {}, title), tools), children);
+  h(
+    "section",
+    { class: "card", "aria-label": title },
+    h("div", { class: "row spread" }, h("h2", {}, title), tools),
+    children,
+  );
 
 export const tile = (label, value, ...notes) =>
   h("div", { class: "card tile" }, h("span", {}, label), h("strong", {}, value), notes.map(asNote));
@@ -41,10 +46,16 @@ const asNote = (note) => (typeof note === "string" ? h("span", {}, note) : note)
 
 export const badge = (state) => h("span", { class: `badge ${state}` }, state);
 
-export const bar = (value, label, tone) => h("progress", { value: value || 0, max: 1, class: tone, "aria-label": label });
+export const bar = (value, label, tone) =>
+  h("progress", { value: value || 0, max: 1, class: tone, "aria-label": label });
 
 export function table(header, rows, kind) {
-  const cells = (row) => h("tr", {}, row.map((cell) => h("td", {}, cell)));
+  const cells = (row) =>
+    h(
+      "tr",
+      {},
+      row.map((cell) => h("td", {}, cell)),
+    );
   const names = header.map((name) => h("th", { scope: "col" }, name));
   return h("table", { class: kind }, h("thead", {}, h("tr", {}, names)), h("tbody", {}, rows.map(cells)));
 }

@@ -21,7 +21,12 @@ export function duration(seconds) {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ${minutes % 60} min` : `${Math.floor(minutes / 1440)} days`;
 }
 
-const dates = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const dates = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export const when = (unixSeconds) => dates.format(unixSeconds * 1000);
 
@@ -37,7 +42,9 @@ export function value(data) {
     return `[${data.slice(0, SHOWN_ITEMS).map(value).join(", ")}${more}]`;
   }
   if (data && typeof data === "object") {
-    return `{${Object.entries(data).map(([name, item]) => `${name}: ${value(item)}`).join(", ")}}`;
+    return `{${Object.entries(data)
+      .map(([name, item]) => `${name}: ${value(item)}`)
+      .join(", ")}}`;
   }
   return String(data);
 }

@@ -18,7 +18,10 @@ export function padded([low, high], share = 0.05) {
   return [low - margin, high + margin];
 }
 
-export const scale = ([low, high], [from, to]) => (value) => from + (high > low ? (value - low) / (high - low) : 0.5) * (to - from);
+export const scale =
+  ([low, high], [from, to]) =>
+  (value) =>
+    from + (high > low ? (value - low) / (high - low) : 0.5) * (to - from);
 
 /** About `wanted` round values in a range. */
 export function ticks([low, high], wanted) {

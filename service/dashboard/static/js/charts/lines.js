@@ -5,7 +5,8 @@ import { compact, count, number } from "../format.js";
 import { extent, onResize, padded, tickLabel, ticks } from "./axes.js";
 
 const scheme = matchMedia("(prefers-color-scheme: dark)");
-const themed = (colour) => () => (colour.startsWith("--") ? getComputedStyle(document.body).getPropertyValue(colour) : colour);
+const themed = (colour) => () =>
+  colour.startsWith("--") ? getComputedStyle(document.body).getPropertyValue(colour) : colour;
 
 /** `draw` takes {across, x, series: [{label, colour, values, width, dash}], band, log}; `band` fills the last two. */
 export function lineChart(label, height, signal) {
@@ -18,7 +19,9 @@ export function lineChart(label, height, signal) {
   function draw(chart) {
     // Logarithms go on a linear axis, since scores can span more decades than uPlot's log scale does.
     const floor = (values) => extent(values.filter((value) => value > 0))[0];
-    const least = chart.log ? Math.min(...chart.series.map(({ values }) => (values.some((value) => value > 0) ? floor(values) : 1))) : 0;
+    const least = chart.log
+      ? Math.min(...chart.series.map(({ values }) => (values.some((value) => value > 0) ? floor(values) : 1)))
+      : 0;
     const place = (value) => (value == null || !chart.log ? value : Math.log10(value || least / 10));
     const data = [chart.x, ...chart.series.map(({ values }) => values.map(place))];
     shown = chart.series;
@@ -33,16 +36,32 @@ export function lineChart(label, height, signal) {
   }
 
   function settings({ across, series, band, log }) {
-    const axis = { stroke: themed("--faint"), grid: { stroke: themed("--line"), width: 1 }, ticks: { show: false }, font: "11.5px system-ui, sans-serif" };
-    const splits = (_, __, low, high) => ticks([low, high], height / 60).filter((tick) => !log || high - low < 2 || Number.isInteger(tick));
+    const axis = {
+      stroke: themed("--faint"),
+      grid: { stroke: themed("--line"), width: 1 },
+      ticks: { show: false },
+      font: "11.5px system-ui, sans-serif",
+    };
+    const splits = (_, __, low, high) =>
+      ticks([low, high], height / 60).filter((tick) => !log || high - low < 2 || Number.isInteger(tick));
     const upLabel = log ? (tick) => number(10 ** tick, 2) : tickLabel;
     return {
       width: element.clientWidth,
       height,
       scales: { x: { time: false }, y: { range: (_, low, high) => padded(low == null ? [0, 1] : [low, high]) } },
       axes: [
-        { ...axis, size: 30, space: 70, values: (_, marks) => marks.map((mark) => (Number.isInteger(mark) ? compact(mark) : "")) },
-        { ...axis, splits, values: (_, marks) => marks.map(upLabel), size: (_, labels) => 16 + 7 * Math.max(3, ...(labels ?? []).map((text) => text.length)) },
+        {
+          ...axis,
+          size: 30,
+          space: 70,
+          values: (_, marks) => marks.map((mark) => (Number.isInteger(mark) ? compact(mark) : "")),
+        },
+        {
+          ...axis,
+          splits,
+          values: (_, marks) => marks.map(upLabel),
+          size: (_, labels) => 16 + 7 * Math.max(3, ...(labels ?? []).map((text) => text.length)),
+        },
       ],
       series: [
         { label: across, value: (self, value) => count(value ?? self.data[0].at(-1) ?? 0) },
@@ -53,7 +72,8 @@ export function lineChart(label, height, signal) {
           stroke: themed(colour),
           spanGaps: true,
           points: { show: (self) => self.data[0].length < 3 },
-          value: (_, __, ___, row) => number(row == null ? shown[place].values.findLast((value) => value != null) : shown[place].values[row], 5),
+          value: (_, __, ___, row) =>
+            number(row == null ? shown[place].values.findLast((value) => value != null) : shown[place].values[row], 5),
         })),
       ],
       bands: band ? [{ series: [series.length, series.length - 1], fill: "#14a39433" }] : [],
@@ -65,7 +85,13 @@ export function lineChart(label, height, signal) {
     };
   }
 
-  onResize(element, () => element.clientWidth && plot?.width !== element.clientWidth && plot?.setSize({ width: element.clientWidth, height }));
+  onResize(
+    element,
+    () =>
+      element.clientWidth &&
+      plot?.width !== element.clientWidth &&
+      plot?.setSize({ width: element.clientWidth, height }),
+  );
   scheme.addEventListener("change", () => plot?.redraw(), { signal });
   signal.addEventListener("abort", () => plot?.destroy());
   return { element, draw };

@@ -1,4 +1,4 @@
-import { post, Refusal, request } from "../api.js";
+import { post, reason, request } from "../api.js";
 import { h, put } from "../dom.js";
 import { isActive } from "../format.js";
 
@@ -25,22 +25,39 @@ export function actionsPanel(path, first, changed, complain) {
     else if (status.stop_reason) stop[status.stop_reason] = 2 * stop[status.stop_reason] || 1;
     const inputs = STOPS.map((name) => h("input", { name, type: "number", step: "any", value: stop[name] }));
     const fields = inputs.map((input) => h("label", {}, input.name, input));
-    ask("Resume", [h("p", {}, "The job goes on until the first of these is met. They are totals, and count what it has done."), fields], "Resume", async () => {
-      const given = inputs.filter((input) => input.value !== "").map((input) => [input.name, input.valueAsNumber]);
-      await post(`${path}/resume`, { stop: Object.fromEntries(given) });
-      changed();
-    });
+    ask(
+      "Resume",
+      [
+        h("p", {}, "The job goes on until the first of these is met. They are totals, and count what it has done."),
+        fields,
+      ],
+      "Resume",
+      async () => {
+        const given = inputs.filter((input) => input.value !== "").map((input) => [input.name, input.valueAsNumber]);
+        await post(`${path}/resume`, { stop: Object.fromEntries(given) });
+        changed();
+      },
+    );
   }
 
   async function askDelete() {
-    ask("Delete this job?", h("p", {}, "Its result, history and evaluations are removed for good."), "Delete", async () => {
-      await request(path, { method: "DELETE" });
-      location.hash = "#/";
-    });
+    ask(
+      "Delete this job?",
+      h("p", {}, "Its result, history and evaluations are removed for good."),
+      "Delete",
+      async () => {
+        await request(path, { method: "DELETE" });
+        location.hash = "#/";
+      },
+    );
   }
 
   async function askDownload() {
-    const chooser = h("select", {}, Object.entries(downloads).map(([label, value]) => h("option", { value }, label)));
+    const chooser = h(
+      "select",
+      {},
+      Object.entries(downloads).map(([label, value]) => h("option", { value }, label)),
+    );
     ask("Download", h("label", {}, "What", chooser), "Download", async () => {
       const reply = await request(`${path}/${chooser.value}`);
       const href = URL.createObjectURL(await reply.blob());
@@ -58,8 +75,6 @@ export function actionsPanel(path, first, changed, complain) {
   }
   return { element, show };
 }
-
-const reason = (error) => (error instanceof Refusal ? [error.field, error.message].filter(Boolean).join(": ") : "The controller does not answer.");
 
 /** A dialog that stays open, and says why, if its action fails. */
 function ask(title, body, verb, action) {
@@ -79,7 +94,14 @@ function ask(title, body, verb, action) {
     }
   }
 
-  const form = h("form", { class: "stack", onsubmit: submit }, h("h2", {}, title), body, alert, h("div", { class: "row" }, confirm, close));
+  const form = h(
+    "form",
+    { class: "stack", onsubmit: submit },
+    h("h2", {}, title),
+    body,
+    alert,
+    h("div", { class: "row" }, confirm, close),
+  );
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
   document.querySelector("main").append(dialog);
   dialog.showModal();

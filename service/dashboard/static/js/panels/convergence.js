@@ -13,17 +13,39 @@ export function convergencePanel(status, chooseRun, signal) {
 
   const chart = lineChart("Convergence", 290, signal);
   const log = h("input", { type: "checkbox", onchange: () => ((logChosen = true), draw()) });
-  const measure = h("select", { onchange: draw }, h("option", { value: "best" }, "best"), h("option", { value: "mean" }, "mean"));
+  const measure = h(
+    "select",
+    { onchange: draw },
+    h("option", { value: "best" }, "best"),
+    h("option", { value: "mean" }, "mean"),
+  );
   const measureLabel = h("label", {}, "Islands'", measure);
   const runNames = ["all runs", ...Array.from({ length: runs }, (_, run) => `run ${run}`)];
-  const run = h("select", { "aria-label": "Run", onchange: () => (chooseRun(Math.max(run.value - 1, 0)), draw()) }, options(runNames));
+  const run = h(
+    "select",
+    { "aria-label": "Run", onchange: () => (chooseRun(Math.max(run.value - 1, 0)), draw()) },
+    options(runNames),
+  );
   const caption = h("p", { class: "faint" });
-  const element = card("Convergence", h("div", { class: "row" }, runs > 1 && run, measureLabel, h("label", {}, log, "Log scale")), chart.element, caption);
+  const element = card(
+    "Convergence",
+    h("div", { class: "row" }, runs > 1 && run, measureLabel, h("label", {}, log, "Log scale")),
+    chart.element,
+    caption,
+  );
   element.hidden = evaluator?.type === "match";
 
   function overRuns() {
     const series = (label, key, width) => ({ label, colour: "--accent", width, values: band.map((row) => row[key]) });
-    return { x: band.map((row) => row.evaluations), band: true, series: [series("median", "median", 2.5), series("lower quartile", "low", 0.5), series("upper quartile", "high", 0.5)] };
+    return {
+      x: band.map((row) => row.evaluations),
+      band: true,
+      series: [
+        series("median", "median", 2.5),
+        series("lower quartile", "low", 0.5),
+        series("upper quartile", "high", 0.5),
+      ],
+    };
   }
 
   function byIsland() {
@@ -33,7 +55,13 @@ export function convergencePanel(status, chooseRun, signal) {
       colour: islandColour(island),
       values: history.map((row) => row.islands[island]?.[measure.value] ?? null),
     }));
-    return { x: history.map((row) => row.evaluations), series: [...series, { label: "best so far", colour: "--accent", width: 2.5, values: history.map((row) => row.best) }] };
+    return {
+      x: history.map((row) => row.evaluations),
+      series: [
+        ...series,
+        { label: "best so far", colour: "--accent", width: 2.5, values: history.map((row) => row.best) },
+      ],
+    };
   }
 
   function draw() {
@@ -49,7 +77,12 @@ export function convergencePanel(status, chooseRun, signal) {
     const { name, direction } = status.objectives[0];
     const more = !allRuns && islands.count > SHOWN_ISLANDS ? ` The first ${SHOWN_ISLANDS} islands are drawn.` : "";
     const zero = log.checked && values.includes(0) ? " Zero is drawn at the bottom." : "";
-    put(caption, values.length ? `The objective, ${name}, against evaluations; ${direction === "minimize" ? "less" : "more"} is better.${more}${zero} Drag to zoom, and double-click to zoom out.` : "No feasible solution has been scored.");
+    put(
+      caption,
+      values.length
+        ? `${direction === "minimize" ? "Least" : "Greatest"} ${name} against evaluations.${more}${zero} Drag to zoom, and double-click to zoom out.`
+        : "No feasible solution has been scored.",
+    );
     if (values.length) chart.draw({ across: "evaluations", log: log.checked, ...lines });
   }
 

@@ -7,11 +7,13 @@ export function frontPanel(objectives, choose) {
   let front = [];
   let chosen = -1;
   const names = objectives.map((objective) => objective.name);
-  const axisChooser = (start) => Object.assign(h("select", { onchange: () => chart.redraw() }, options(names)), { value: start });
+  const axisChooser = (start) =>
+    Object.assign(h("select", { onchange: () => chart.redraw() }, options(names)), { value: start });
   const [across, up] = [axisChooser(0), axisChooser(1)];
   const chart = responsive(draw);
   const caption = h("p", { class: "faint" });
-  const tools = names.length > 2 && h("div", { class: "row" }, h("label", {}, "Across", across), h("label", {}, "Up", up));
+  const tools =
+    names.length > 2 && h("div", { class: "row" }, h("label", {}, "Across", across), h("label", {}, "Up", up));
   const element = card("Front", tools, chart.element, caption);
   element.hidden = true;
 
@@ -19,7 +21,10 @@ export function frontPanel(objectives, choose) {
     const [xs, ys] = [across, up].map((chooser) => front.map((solution) => solution.objectives[names[chooser.value]]));
     const axis = (chooser, values) => {
       const { name, direction } = objectives[chooser.value];
-      return { label: `${name} (${direction === "minimize" ? "less" : "more"} is better)`, range: padded(extent(values)) };
+      return {
+        label: `${name} (${direction === "minimize" ? "less" : "more"} is better)`,
+        range: padded(extent(values)),
+      };
     };
     const { x, y, parts } = frame(width, 340, axis(across, xs), axis(up, ys));
     const order = [...front.keys()].sort((a, b) => xs[a] - xs[b]);
@@ -35,7 +40,14 @@ export function frontPanel(objectives, choose) {
     const point = (place) =>
       svg(
         "circle",
-        { class: "point", role: "button", cx: x(xs[place]), cy: y(ys[place]), r: front.length > 300 ? 2.5 : 4, onclick: () => choose(place) },
+        {
+          class: "point",
+          role: "button",
+          cx: x(xs[place]),
+          cy: y(ys[place]),
+          r: front.length > 300 ? 2.5 : 4,
+          onclick: () => choose(place),
+        },
         svg("title", {}, names.map((name) => `${name} ${number(front[place].objectives[name])}`).join(", ")),
       );
     return svg(

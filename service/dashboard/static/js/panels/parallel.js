@@ -36,7 +36,10 @@ export function parallelPanel(path, status, signal) {
     axes = chooseAxes(rows, status);
     element.hidden = !rows.length;
     const failed = rows.some((row) => row.failure) ? ", and failures are dashed" : "";
-    put(caption, `${count(rows.length)} of ${count(total)}. The best tenth${status.objectives.length > 1 ? ` by ${status.objectives[0].name}` : ""} is orange${failed}. Drag along an axis to filter, and click it to clear.`);
+    put(
+      caption,
+      `${count(rows.length)} of ${count(total)}. The best tenth${status.objectives.length > 1 ? ` by ${status.objectives[0].name}` : ""} is orange${failed}. Drag along an axis to filter, and click it to clear.`,
+    );
     chart.redraw();
   }
 
@@ -48,7 +51,9 @@ export function parallelPanel(path, status, signal) {
     const strands = rows.map((row, place) =>
       svg("polyline", {
         class: `strand ${row.failure ? "broken" : place >= 0.9 * rows.length ? "leading" : ""}`,
-        points: heights[place].flatMap((height, column) => (height == null ? [] : [`${x(column)},${height.toFixed(1)}`])).join(" "),
+        points: heights[place]
+          .flatMap((height, column) => (height == null ? [] : [`${x(column)},${height.toFixed(1)}`]))
+          .join(" "),
       }),
     );
 
@@ -61,18 +66,26 @@ export function parallelPanel(path, status, signal) {
     }
 
     function drawAxis(axis, column) {
-      const text = (height, kind, label) => svg("text", { class: kind, x: x(column), y: height, "text-anchor": "middle" }, label);
+      const text = (height, kind, label) =>
+        svg("text", { class: kind, x: x(column), y: height, "text-anchor": "middle" }, label);
       return [
         svg("line", { class: "axis", x1: x(column), x2: x(column), y1: TOP, y2: BOTTOM }),
         text(14, "title", [shorten(axis.label, Math.floor(width / axes.length / 7)), svg("title", {}, axis.label)]),
         axis.log && text(HEIGHT - 2, "", "log"),
-        axis.marks.map(([place, label]) => text(y(place) + (place === 0 ? 16 : place === 1 ? -8 : 4), "tick", shorten(label, 12))),
+        axis.marks.map(([place, label]) =>
+          text(y(place) + (place === 0 ? 16 : place === 1 ? -8 : 4), "tick", shorten(label, 12)),
+        ),
         brush(axis.key, x(column), filter),
       ];
     }
 
     filter();
-    return svg("svg", { width, height: HEIGHT, role: "img", "aria-label": "Parallel coordinates" }, strands, axes.map(drawAxis));
+    return svg(
+      "svg",
+      { width, height: HEIGHT, role: "img", "aria-label": "Parallel coordinates" },
+      strands,
+      axes.map(drawAxis),
+    );
   }
 
   function brush(key, x, changed) {
@@ -107,7 +120,10 @@ export function parallelPanel(path, status, signal) {
 /** Worst first, so that the best are drawn on top. */
 function rank(rows, objective) {
   const sign = objective?.direction === "maximize" ? -1 : 1;
-  const cost = (row) => (row.objectives?.[objective?.name] == null ? [Infinity, 0] : [row.violation || 0, sign * row.objectives[objective.name]]);
+  const cost = (row) =>
+    row.objectives?.[objective?.name] == null
+      ? [Infinity, 0]
+      : [row.violation || 0, sign * row.objectives[objective.name]];
   return rows.toSorted((a, b) => cost(b)[0] - cost(a)[0] || cost(b)[1] - cost(a)[1]);
 }
 
@@ -120,7 +136,8 @@ function chooseAxes(rows, { spec, objectives }) {
       const bound = (side) => (Array.isArray(side) ? side[item] : side);
       if (variable.type === "choice") axes.push(choiceAxis(label, read, variable.options));
       else if (variable.type === "bit") axes.push(choiceAxis(label, (row) => Number(read(row)), [0, 1]));
-      else if ("low" in variable) axes.push(numberAxis(label, read, [bound(variable.low), bound(variable.high)], variable.log));
+      else if ("low" in variable)
+        axes.push(numberAxis(label, read, [bound(variable.low), bound(variable.high)], variable.log));
     }
   }
   const measured = (group, name) => {
@@ -128,19 +145,30 @@ function chooseAxes(rows, { spec, objectives }) {
     const [low, high] = extent(rows.map(read));
     return { ...numberAxis(name, read, [low, high], low > 0 && high > 1000 * low), key: `${group}.${name}` };
   };
-  const outputs = Object.entries(rows.at(-1)?.outputs ?? {}).filter(([name, value]) => typeof value === "number" && name !== "value");
-  return [...axes, ...outputs.slice(0, OUTPUT_AXES).map(([name]) => measured("outputs", name)), ...objectives.map(({ name }) => measured("objectives", name))];
+  const outputs = Object.entries(rows.at(-1)?.outputs ?? {}).filter(
+    ([name, value]) => typeof value === "number" && name !== "value",
+  );
+  return [
+    ...axes,
+    ...outputs.slice(0, OUTPUT_AXES).map(([name]) => measured("outputs", name)),
+    ...objectives.map(({ name }) => measured("objectives", name)),
+  ];
 }
 
 function numberAxis(label, read, range, log) {
   const bend = log ? Math.log : (value) => value;
-  const share = scale(range.map((end) => bend(end)), [0, 1]);
+  const share = scale(
+    range.map((end) => bend(end)),
+    [0, 1],
+  );
   const marks = range.map((end, place) => [place, number(end, 3)]);
   return { key: label, label, log, marks, place: (row) => (read(row) == null ? null : share(bend(read(row)))) };
 }
 
 function choiceAxis(label, read, choices) {
   const share = scale([0, choices.length - 1], [0, 1]);
-  const marks = choices.map((choice, place) => [share(place), String(choice)]).filter((_, place) => place % Math.ceil(choices.length / 12) === 0);
+  const marks = choices
+    .map((choice, place) => [share(place), String(choice)])
+    .filter((_, place) => place % Math.ceil(choices.length / 12) === 0);
   return { key: label, label, marks, place: (row) => share(choices.indexOf(read(row))) };
 }

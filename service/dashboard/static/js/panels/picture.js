@@ -4,7 +4,11 @@ import { count } from "../format.js";
 
 const KINDS = {
   tour: { title: "Tour", draw: drawTour, caption: ({ points }) => `${count(points.length)} stops.` },
-  fit: { title: "Formula against the data", draw: drawFit, caption: () => "Each point is a row. A perfect formula puts them all on the dashed line." },
+  fit: {
+    title: "Formula against the data",
+    draw: drawFit,
+    caption: () => "Each point is a row. A perfect formula puts them all on the dashed line.",
+  },
 };
 
 /** The drawing of one solution that a ready-made problem offers. */
@@ -17,8 +21,10 @@ export function picturePanel() {
     const kind = KINDS[data?.type];
     element.hidden = !kind || !solution;
     if (element.hidden) return;
-    picture = data.type === "tour" ? { ...data, points: solution.variables.tour.map((stop) => data.points[stop]) } : data;
-    if (!element.firstChild) put(element, card(kind.title, null, chart.element, h("p", { class: "faint" }, kind.caption(data))));
+    picture =
+      data.type === "tour" ? { ...data, points: solution.variables.tour.map((stop) => data.points[stop]) } : data;
+    if (!element.firstChild)
+      put(element, card(kind.title, null, chart.element, h("p", { class: "faint" }, kind.caption(data))));
     chart.redraw();
   }
   return { element, show };
@@ -28,12 +34,21 @@ function drawTour({ points }, width) {
   const [[west, east], [south, north]] = [0, 1].map((axis) => padded(extent(points.map((point) => point[axis])), 0.03));
   const zoom = Math.min(width / (east - west), 420 / (north - south));
   const height = Math.max(zoom * (north - south), 24);
-  const places = points.map(([x, y]) => [width / 2 + zoom * (x - (west + east) / 2), height / 2 - zoom * (y - (south + north) / 2)].map((value) => value.toFixed(1)));
+  const places = points.map(([x, y]) =>
+    [width / 2 + zoom * (x - (west + east) / 2), height / 2 - zoom * (y - (south + north) / 2)].map((value) =>
+      value.toFixed(1),
+    ),
+  );
   return svg(
     "svg",
     { width, height, role: "img", "aria-label": "The tour" },
     svg("polygon", { class: "route", points: places.join(" ") }),
-    points.length <= 2000 && svg("path", { class: "stops", "stroke-width": points.length > 300 ? 2.5 : 5, d: places.map((place) => `M${place}h0`).join("") }),
+    points.length <= 2000 &&
+      svg("path", {
+        class: "stops",
+        "stroke-width": points.length > 300 ? 2.5 : 5,
+        d: places.map((place) => `M${place}h0`).join(""),
+      }),
   );
 }
 
@@ -46,7 +61,10 @@ function drawFit({ target, actual, predicted }, width) {
     "svg",
     { width, height: 340, role: "img", "aria-label": "The formula's values against the data" },
     parts,
-    actual.map((value, row) => predicted[row] != null && svg("circle", { class: "point", cx: x(value), cy: y(predicted[row]), r: 2.5 })),
+    actual.map(
+      (value, row) =>
+        predicted[row] != null && svg("circle", { class: "point", cx: x(value), cy: y(predicted[row]), r: 2.5 }),
+    ),
     svg("line", { class: "perfect", x1: x(low), y1: y(low), x2: x(high), y2: y(high) }),
   );
 }

@@ -15,7 +15,8 @@ export function schemataPanel(watched, signal) {
       return values.includes(null) ? null : values.reduce((sum, value) => sum + value, 0);
     };
     // A bound speaks of the generation after the one that it is worked out from.
-    const bound = (row, place) => (history[place - 1]?.generation === row.generation - 1 ? total(history[place - 1], "bound") : null);
+    const bound = (row, place) =>
+      history[place - 1]?.generation === row.generation - 1 ? total(history[place - 1], "bound") : null;
     chart.draw({
       across: "generation",
       x: history.map((row) => row.generation),

@@ -8,8 +8,13 @@ export function values(title, named) {
   if (!entries.length) return null;
   return [
     title && h("h3", {}, title),
-    h("dl", { class: "values scroll" }, entries.slice(0, SHOWN_NAMES).map(([name, item]) => [h("dt", {}, name), h("dd", {}, value(item))])),
-    entries.length > SHOWN_NAMES && h("p", { class: "faint" }, `The result's download has all ${count(entries.length)}.`),
+    h(
+      "dl",
+      { class: "values scroll" },
+      entries.slice(0, SHOWN_NAMES).map(([name, item]) => [h("dt", {}, name), h("dd", {}, value(item))]),
+    ),
+    entries.length > SHOWN_NAMES &&
+      h("p", { class: "faint" }, `The result's download has all ${count(entries.length)}.`),
   ];
 }
 
@@ -31,7 +36,10 @@ function describe(solution) {
   const miss = `Nothing feasible was found. This is the nearest, and misses the constraints by ${number(solution.violation)}.`;
   return [
     !solution.feasible && h("p", { class: "banner warning" }, miss),
-    values(solution.samples ? `Objectives, the mean of ${solution.samples} samples` : "Objectives", solution.objectives),
+    values(
+      solution.samples ? `Objectives, the mean of ${solution.samples} samples` : "Objectives",
+      solution.objectives,
+    ),
     values("Variables", solution.variables),
     values("Outputs", solution.outputs),
   ];

@@ -1,4 +1,4 @@
-import { get, post, Refusal, request, specText } from "../api.js";
+import { get, post, reason, Refusal, request, specText } from "../api.js";
 import { h, options, put } from "../dom.js";
 
 const JOB = "job";
@@ -27,8 +27,18 @@ export async function editorView(main, copyOf, signal) {
   const button = h("button", { class: "primary" }, "Submit");
   const form = h(
     "form",
-    { class: "card editor", onsubmit: submit, onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit() },
-    h("div", { class: "row spread" }, tabs, h("button", { type: "button", onclick: () => picker.click() }, "Add files…"), picker),
+    {
+      class: "card editor",
+      onsubmit: submit,
+      onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
+    },
+    h(
+      "div",
+      { class: "row spread" },
+      tabs,
+      h("button", { type: "button", onclick: () => picker.click() }, "Add files…"),
+      picker,
+    ),
     area,
     alert,
     h("div", { class: "row" }, button, h("span", { class: "faint" }, "TOML or JSON. Ctrl+Enter submits.")),
@@ -50,7 +60,12 @@ export async function editorView(main, copyOf, signal) {
     area.readOnly = text == null;
     area.ariaLabel = name === JOB ? "Job" : name;
     area.setSelectionRange(0, 0);
-    const tab = (label) => h("button", { type: "button", "aria-current": label === open && "true", onclick: () => (show(label), area.focus()) }, label);
+    const tab = (label) =>
+      h(
+        "button",
+        { type: "button", "aria-current": label === open && "true", onclick: () => (show(label), area.focus()) },
+        label,
+      );
     put(tabs, [...sheets.keys()].map(tab));
   }
 
@@ -91,7 +106,7 @@ export async function editorView(main, copyOf, signal) {
   }
 
   function complain(error) {
-    const message = error instanceof Refusal ? error.message : "The controller does not answer.";
+    const message = error instanceof Refusal ? error.message : reason(error);
     put(alert, error.field && [h("strong", { class: "mono" }, error.field), ": "], message).hidden = false;
     show(JOB);
     area.ariaInvalid = "true";
@@ -109,7 +124,11 @@ export async function editorView(main, copyOf, signal) {
   if (!copyOf) load(examples[0]);
   try {
     if (copyOf) {
-      examples.unshift({ name: `job ${copyOf}`, job: await specText(`v1/jobs/${encodeURIComponent(copyOf)}`, signal), files: {} });
+      examples.unshift({
+        name: `job ${copyOf}`,
+        job: await specText(`v1/jobs/${encodeURIComponent(copyOf)}`, signal),
+        files: {},
+      });
       load(examples[0]);
     }
     examples.push(...(await get("static/examples.json", signal)).examples);

@@ -16,7 +16,8 @@ const DRAW_MILLISECONDS = 200;
 
 export function jobView(main, id, signal) {
   const path = `v1/jobs/${id}`;
-  const missing = (error) => put(main, h("p", { class: "empty" }, error.message, " ", h("a", { href: "#/" }, "Back to the jobs")));
+  const missing = (error) =>
+    put(main, h("p", { class: "empty" }, error.message, " ", h("a", { href: "#/" }, "Back to the jobs")));
   let round;
 
   // The page is built afresh whenever the job is resumed.
@@ -24,11 +25,16 @@ export function jobView(main, id, signal) {
     round?.abort();
     round = new AbortController();
     const live = AbortSignal.any([signal, round.signal]);
-    until(async () => {
-      const [status, past] = await Promise.all([get(path, live), get(`${path}/history?run=0`, live)]);
-      follow(path, status, past, jobPage(main, path, status, open, live), { reopen: open, missing, signal: live });
-      return true;
-    }, 1, live, missing);
+    until(
+      async () => {
+        const [status, past] = await Promise.all([get(path, live), get(`${path}/history?run=0`, live)]);
+        follow(path, status, past, jobPage(main, path, status, open, live), { reopen: open, missing, signal: live });
+        return true;
+      },
+      1,
+      live,
+      missing,
+    );
   }
   open();
 }
@@ -49,7 +55,11 @@ async function follow(path, first, past, page, { reopen, missing, signal }) {
     // A browser has few connections to a host, so a hidden tab gives its own back.
     const visible = new AbortController();
     document.addEventListener("visibilitychange", () => visible.abort(), { once: true, signal });
-    for await (const { id, event, data } of events(`${path}/events`, lastId, AbortSignal.any([signal, visible.signal]))) {
+    for await (const { id, event, data } of events(
+      `${path}/events`,
+      lastId,
+      AbortSignal.any([signal, visible.signal]),
+    )) {
       lastId = id ?? lastId;
       if (event === "generation") page.addRow(data);
       else page.showStatus((status = data));
@@ -65,10 +75,15 @@ async function follow(path, first, past, page, { reopen, missing, signal }) {
   }
   await until(async () => (await page.refresh(isActive(first)), true), 1, signal, missing);
   // Someone else may resume or delete it.
-  repeat(async () => {
-    const now = await get(path, signal);
-    if (isActive(now) || now.evaluations !== status.evaluations) reopen();
-  }, 5, signal, missing);
+  repeat(
+    async () => {
+      const now = await get(path, signal);
+      if (isActive(now) || now.evaluations !== status.evaluations) reopen();
+    },
+    5,
+    signal,
+    missing,
+  );
 }
 
 function jobPage(main, path, first, reopen, signal) {
@@ -89,7 +104,11 @@ function jobPage(main, path, first, reopen, signal) {
   const [picture, failures, islands] = [picturePanel(), failuresPanel(), islandsPanel(spec)];
   const parallel = parallelPanel(path, first, signal);
   const specBox = h("pre", { tabindex: 0 });
-  const showSpec = () => specText(path, signal).then((text) => put(specBox, text), () => {});
+  const showSpec = () =>
+    specText(path, signal).then(
+      (text) => put(specBox, text),
+      () => {},
+    );
 
   document.title = `${first.name || first.id} · Islands`;
   put(
@@ -97,7 +116,12 @@ function jobPage(main, path, first, reopen, signal) {
     h(
       "div",
       { class: "row spread" },
-      h("div", {}, h("div", { class: "row" }, h("h1", {}, first.name || "unnamed"), state), h("p", { class: "faint" }, h("code", {}, first.id), ` · submitted ${when(first.created)}`)),
+      h(
+        "div",
+        {},
+        h("div", { class: "row" }, h("h1", {}, first.name || "unnamed"), state),
+        h("p", { class: "faint" }, h("code", {}, first.id), ` · submitted ${when(first.created)}`),
+      ),
       actions.element,
     ),
     alert,
@@ -106,10 +130,24 @@ function jobPage(main, path, first, reopen, signal) {
     h(
       "div",
       { class: "panels" },
-      h("div", { class: "stack" }, scatter.element, picture.element, convergence.element, schemata.element, parallel.element, failures.element),
+      h(
+        "div",
+        { class: "stack" },
+        scatter.element,
+        picture.element,
+        convergence.element,
+        schemata.element,
+        parallel.element,
+        failures.element,
+      ),
       h("div", { class: "stack" }, solution.element, spec.runs > 1 && card("Runs", null, runFigures), islands.element),
     ),
-    h("details", { class: "card", ontoggle: showSpec }, h("summary", {}, "The job, with every default filled in"), specBox),
+    h(
+      "details",
+      { class: "card", ontoggle: showSpec },
+      h("summary", {}, "The job, with every default filled in"),
+      specBox,
+    ),
   );
 
   function showStatus(latest) {
@@ -157,7 +195,8 @@ function jobPage(main, path, first, reopen, signal) {
     fetchHistory().catch(() => {});
   }
 
-  const placeOf = (wanted) => front.findIndex((point) => JSON.stringify(point.objectives) === JSON.stringify(wanted?.objectives));
+  const placeOf = (wanted) =>
+    front.findIndex((point) => JSON.stringify(point.objectives) === JSON.stringify(wanted?.objectives));
 
   async function fetchPicture() {
     const asked = chosen;
@@ -184,7 +223,12 @@ function jobPage(main, path, first, reopen, signal) {
   }
 
   const refresh = (historyToo = spec.runs > 1) =>
-    Promise.all([fetchResult(), parallel.refresh(), spec.islands.count > 1 && get(`${path}/topology`, signal).then(islands.showTopology), historyToo && fetchHistory()]);
+    Promise.all([
+      fetchResult(),
+      parallel.refresh(),
+      spec.islands.count > 1 && get(`${path}/topology`, signal).then(islands.showTopology),
+      historyToo && fetchHistory(),
+    ]);
 
   showStatus(first);
   return { showStatus, showHistory, addRow, refresh };
@@ -203,7 +247,11 @@ function statusTiles(status, spec) {
   const pace = seconds > 0 ? evaluations / seconds : 0;
   const rate = pace >= 1 || !pace ? `${count(Math.round(pace))} a second` : `one every ${duration(1 / pace)}`;
   return [
-    tile("Best", headline(best), best?.feasible === false ? "infeasible" : objectives.map(({ name }) => name).join(", ")),
+    tile(
+      "Best",
+      headline(best),
+      best?.feasible === false ? "infeasible" : objectives.map(({ name }) => name).join(", "),
+    ),
     tile("Progress", percent(status.progress), bar(status.progress, "Progress", status.state), outlook(status)),
     tile("Evaluations", count(evaluations), spec.evaluator ? `${count(status.calls)} calls` : null, rate),
     tile("Running time", duration(seconds), `generation ${count(status.generation)}`),

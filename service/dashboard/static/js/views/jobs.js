@@ -16,9 +16,19 @@ export function jobsView(main, params, signal) {
   document.title = "Jobs · Islands";
   put(
     main,
-    h("div", { class: "row spread" }, h("h1", {}, "Jobs"), h("a", { class: "button primary", href: "#/new" }, "New job")),
+    h(
+      "div",
+      { class: "row spread" },
+      h("h1", {}, "Jobs"),
+      h("a", { class: "button primary", href: "#/new" }, "New job"),
+    ),
     tiles,
-    h("section", { class: "card" }, h("nav", { class: "tabs", "aria-label": "Filter by state" }, [undefined, ...STATES].map(tab)), list),
+    h(
+      "section",
+      { class: "card" },
+      h("nav", { class: "tabs", "aria-label": "Filter by state" }, [undefined, ...STATES].map(tab)),
+      list,
+    ),
   );
 
   function pager({ jobs, total }) {
@@ -27,7 +37,12 @@ export function jobsView(main, params, signal) {
       "div",
       { class: "row spread" },
       h("span", { class: "faint" }, `${count(offset + 1)} to ${count(offset + jobs.length)} of ${count(total)}`),
-      h("div", { class: "row" }, offset > 0 && link("Newer", Math.max(offset - PAGE, 0)), offset + PAGE < total && link("Older", offset + PAGE)),
+      h(
+        "div",
+        { class: "row" },
+        offset > 0 && link("Newer", Math.max(offset - PAGE, 0)),
+        offset + PAGE < total && link("Older", offset + PAGE),
+      ),
     );
   }
 
@@ -39,20 +54,33 @@ export function jobsView(main, params, signal) {
   async function refreshTiles() {
     const total = async (name) => (await get(`v1/jobs?limit=1&state=${name}`, signal)).total;
     const figures = await Promise.all([total("running"), total("queued"), get("v1/workers", signal)]);
-    render(tiles, figures, ([running, queued, cluster]) => [tile("Running", count(running)), tile("Queued", count(queued)), busyTile(cluster)]);
+    render(tiles, figures, ([running, queued, cluster]) => [
+      tile("Running", count(running)),
+      tile("Queued", count(queued)),
+      busyTile(cluster),
+    ]);
   }
 
   repeat(() => Promise.all([refreshList(), refreshTiles()]), 1.5, signal);
 }
 
 function nothing(filtered) {
-  const start = ["No jobs yet. ", h("a", { href: "#/new" }, "Start from an example"), ", or use ", h("code", {}, "islands submit"), "."];
+  const start = [
+    "No jobs yet. ",
+    h("a", { href: "#/new" }, "Start from an example"),
+    ", or use ",
+    h("code", {}, "islands submit"),
+    ".",
+  ];
   return h("p", { class: "empty" }, filtered ? "No jobs here." : start);
 }
 
 function jobsTable(jobs) {
   const row = (job) => [
-    [h("a", { href: `#/jobs/${job.id}`, "data-key": job.id }, job.name?.trim() || "unnamed"), h("small", { class: "mono" }, job.id)],
+    [
+      h("a", { href: `#/jobs/${job.id}`, "data-key": job.id }, job.name?.trim() || "unnamed"),
+      h("small", { class: "mono" }, job.id),
+    ],
     badge(job.state),
     [bar(job.progress, "Progress", job.state), h("small", {}, `${percent(job.progress)} · ${outlook(job)}`)],
     [headline(job.best), job.best?.feasible === false && h("small", {}, "infeasible")],
@@ -60,7 +88,11 @@ function jobsTable(jobs) {
     duration(job.seconds),
     when(job.created),
   ];
-  const element = table(["Job", "State", "Progress", "Best", "Evaluations", "Time", "Submitted"], jobs.map(row), "jobs");
+  const element = table(
+    ["Job", "State", "Progress", "Best", "Evaluations", "Time", "Submitted"],
+    jobs.map(row),
+    "jobs",
+  );
   for (const cell of element.querySelectorAll("tr > :nth-child(n + 4)")) cell.classList.add("wide-only");
   return element;
 }

@@ -27,7 +27,15 @@ export function signInView(main, problem, signedIn) {
       { class: "card sign-in", onsubmit: submit },
       h("h1", {}, "Sign in"),
       alert,
-      h("p", {}, "Open the link that ", command("islands dashboard"), " prints, or paste what ", command("islands token"), " prints."),
+      h(
+        "p",
+        {},
+        "Open the link that ",
+        command("islands dashboard"),
+        " prints, or paste what ",
+        command("islands token"),
+        " prints.",
+      ),
       h("input", { hidden: true, autocomplete: "username", value: "islands" }), // for password managers
       h("label", { for: "token" }, "Token"),
       input,

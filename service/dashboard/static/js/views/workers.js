@@ -18,7 +18,13 @@ export function workersView(main, signal) {
     card(
       "Add a machine",
       null,
-      h("p", {}, "Start the controller with ", h("code", {}, "--host"), " set to an address that the other machine can reach, and run this there, with that address:"),
+      h(
+        "p",
+        {},
+        "Start the controller with ",
+        h("code", {}, "--host"),
+        " set to an address that the other machine can reach, and run this there, with that address:",
+      ),
       h("pre", {}, join),
     ),
   );
@@ -34,7 +40,9 @@ export function workersView(main, signal) {
     const cluster = await get("v1/workers", signal);
     render(tiles, cluster, () => [busyTile(cluster), tile("Machines", count(cluster.nodes.length))]);
     render(machines, cluster.nodes, (nodes) =>
-      cluster.total ? table(["Host", "Busy", "GPUs", "Memory"], nodes.map(row)) : h("p", { class: "empty" }, "There are no workers, so jobs wait."),
+      cluster.total
+        ? table(["Host", "Busy", "GPUs", "Memory"], nodes.map(row))
+        : h("p", { class: "empty" }, "There are no workers, so jobs wait."),
     );
   }
   repeat(refresh, 1.5, signal);
