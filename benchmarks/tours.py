@@ -65,8 +65,9 @@ def against_lkh(service: Service, case: dict[str, Any], lkh: dict[str, float], s
     return {
         "File": case["name"],
         "LKH over the optimum": f"{lkh['length'] / int(case['optimum']) - 1:.3%}",
+        "Median evaluations to match it": median(result["evaluations"] for result, _ in runs),
         "LKH seconds": lkh["seconds"],
-        "Median seconds to match it": median(times),
+        "Median seconds": median(times),
         "Longest": max(times),
         "Share of LKH's time": median(times) / lkh["seconds"],
     }

@@ -1,5 +1,6 @@
 """Fuzzes the readers of tour files: python -m fuzz.tours -max_total_time=60"""
 
+import inspect
 import sys
 import tempfile
 from pathlib import Path
@@ -7,12 +8,12 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["islands.problems.tsp.files", "islands.tables"]):
-    from islands.errors import JobError
-    from islands.problems.tsp.problem import Tsp, TspSpec
-    from islands.problems.tsp.search.construction import construct
-    from islands.problems.tsp.search.local_search import descend
-    from islands.rng import stream
+from islands.errors import JobError
+from islands.problems.tsp.files import points, sections, tsplib
+from islands.problems.tsp.problem import Tsp, TspSpec
+from islands.problems.tsp.search.construction import construct
+from islands.problems.tsp.search.local_search import descend
+from islands.rng import stream
 
 FIXED = "FIXED_EDGES_SECTION \n 1 3 \n -1 \n EOF"
 POINTS = "\n 1 0 0 \n 2 5 1 \n 3 2 7 \n 4 9 9 \n"
@@ -48,6 +49,10 @@ def try_one(data: bytes, path: Path) -> None:
 
 
 if __name__ == "__main__":
+    for module in (points, sections, tsplib):  # one by one, since Numba cannot compile instrumented kernels
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == module.__name__:
+                atheris.instrument_func(function)
     with tempfile.NamedTemporaryFile() as cities:
         atheris.Setup(sys.argv, lambda data: try_one(data, Path(cities.name)))
         atheris.Fuzz()

@@ -117,6 +117,7 @@ def test_pictures_put_longitude_first_and_use_display_data():
         ("x,y\n1,2\n3,\n5,6\n", "line 3"),
         ("lat,lon\n1,2\n95,6\n", "point 2 has the latitude 95"),
         ("x,y\n1,2\n1e200,6\n", "point 2"),
+        ("lat,lon,people,height\n48N,16E,5,6\n47N,15E,7,8\n", "line 2, column 'lat'"),
         ("name,x\na,1\nb,2\n", "two columns"),
         ("", "no rows"),
     ],
@@ -137,6 +138,7 @@ def test_a_damaged_file_is_refused_with_its_line(text, words):
         "1 0 0\n2 1 0\n3 1 1.5\n",
         "a,0,0\nb,1,0\nc,1,1.5\n",
         'stop_id,name,demand,posX,posY\n70,"Mill, The",5,0,0\n12,b,5,1,0\n33,c,2,1,1.5\n',
+        "long name,x,y\na,0,0\nb,1,0\nc,1,1.5\n",
         "id,east,north\n70,0,0\n12,1,0\n33,1,1.5\n",
     ],
 )
@@ -165,6 +167,8 @@ def test_doubtful_columns_must_be_named():
     for columns in (None, ["b", "d"], ["b", 2], [1, 4]):
         with pytest.raises(JobError, match=r"problem\.columns"):
             plan(text, {"columns": columns})
+    with pytest.raises(JobError, match=r"problem\.columns"):
+        plan("x,weight\n1,2\n3,4\n")
     assert length(plan(text, {"columns": ["b", 3]}).problem, [0, 1]) == 10
 
 

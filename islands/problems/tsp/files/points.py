@@ -27,8 +27,7 @@ _ROLES = {
 
 def read_points(table: Table, named: list[str | int] | None, distance: Distance | None) -> tuple[Instance, Distance]:
     """The cities, and the distance that applies to them."""
-    names = table.names or [""] * table.width
-    roles = [None if table.is_text(column) else _role(name) for column, name in enumerate(names)]
+    roles = _roles(table)
     columns = _find_columns(table, roles) if named is None else _look_up(table, named)
     found = [roles[column] for column in columns]
     geographic = set(found) == {"latitude", "longitude"}
@@ -51,6 +50,13 @@ def read_points(table: Table, named: list[str | int] | None, distance: Distance 
     return Instance(Metric.of_points(distances.GREAT_CIRCLE, points), points[:, ::-1]), distance
 
 
+def _roles(table: Table) -> list[str | None]:
+    """A column of text, such as "long name", yields its role to a column of numbers."""
+    roles = [_role(name) for name in table.names or [""] * table.width]
+    taken = {roles[column] for column in table.numeric}
+    return [None if role in taken and table.is_text(column) else role for column, role in enumerate(roles)]
+
+
 def _role(name: str) -> str | None:
     """By the words of a column's name, such as "Latitude (deg)", "posX" or "stop_id"."""
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
@@ -64,7 +70,7 @@ def _find_columns(table: Table, roles: list[str | None]) -> list[int]:
     columns = [column for column in table.numeric if roles[column] != "label"]
     if len(columns) == 3 and _counts_rows(table.numbers(columns[:1])[:, 0]):
         return columns[1:]
-    if len(columns) == 2:
+    if len(columns) == 2 and [roles[column] for column in columns].count(None) != 1:  # not x beside, say, a weight
         return columns
     columns = columns if len(columns) > 2 else table.numeric
     if len(columns) < 2:
