@@ -1,10 +1,17 @@
 """What the benchmarks share: a private service, timing from POST to result, and Markdown tables."""
 
+import os
+import re
+import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import psutil
 
 import islands
 from service.serve import embedded
@@ -25,6 +32,14 @@ class Service:
             raise RuntimeError(result["error"])
         return result, seconds
 
+    @property
+    def controller(self) -> psutil.Process:
+        return next(child for child in psutil.Process().children() if "service.serve" in child.cmdline())
+
+    @property
+    def workers(self) -> list[psutil.Process]:
+        return [each for each in self.controller.children(recursive=True) if each.name().startswith("ray::Worker")]
+
 
 @contextmanager
 def serve(workers: int) -> Iterator[Service]:
@@ -32,6 +47,24 @@ def serve(workers: int) -> Iterator[Service]:
         while client.workers()["total"] < workers:
             time.sleep(0.1)
         yield Service(server.url, server.token, client)
+
+
+def peak_megabytes(process: psutil.Process, reset: bool = False) -> float:
+    """The most resident memory since the process started, or since the last reset. Linux only."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    if reset:
+        Path(f"/proc/{process.pid}/clear_refs").write_text("5")
+    return int(peak[1]) / 1024
+
+
+def run_command(*arguments: Any, token: str = "") -> tuple[str, float]:
+    """What `islands` prints with these arguments, and the seconds that it takes."""
+    command = [Path(sys.executable).with_name("islands"), *arguments]
+    began = time.perf_counter()
+    done = subprocess.run(
+        command, env=os.environ | {"ISLANDS_TOKEN": token}, capture_output=True, text=True, check=True
+    )
+    return done.stdout, time.perf_counter() - began
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:

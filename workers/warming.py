@@ -29,7 +29,7 @@ _USUAL_JOBS: list[dict[str, Any]] = [
 @contextmanager
 def warming_kernels() -> Iterator[None]:
     command = [sys.executable, "-P", "-m", "workers.warming"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as process:
         try:
             yield
         finally:

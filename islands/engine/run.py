@@ -15,6 +15,7 @@ from islands.plain import stored
 from islands.spec.job import Stop
 
 _LOOKAHEAD = 200_000  # positions that may wait for a slow island, which bounds the ledger's memory
+_GRACE_SECONDS = 0.25  # for epochs that end at `stop.seconds` to come back and be counted
 _GIVE_UP_CALLS = 100
 _GIVE_UP_FORMULAS = 10_000
 
@@ -69,6 +70,8 @@ class Run:
 
     def can_go(self, island: int) -> bool:
         seat = self.state.seats[island]
+        if self._overtime() >= 0:
+            return False
         if seat.asked:
             return self.granted(island) > seat.scored
         if not self.budget.grant(self.position(island), 1):
@@ -120,12 +123,16 @@ class Run:
         self._count()
 
     def pass_time(self, seconds: float) -> None:
-        state = self.state
-        if self.started and not state.ended:
-            state.seconds += seconds
-            # With nothing counted yet, as while kernels compile, there would be no answer to give.
-            if self.stop.seconds is not None and state.seconds >= self.stop.seconds and len(state.ledger.best):
-                state.ended = "seconds"
+        if self.started and not self.state.ended:
+            self.state.seconds += seconds
+            if self._overtime() >= (_GRACE_SECONDS if self.busy else 0):
+                self.state.ended = "seconds"
+
+    def _overtime(self) -> float:
+        """Negative within `stop.seconds`, and also while there is no answer to give, as when kernels are compiling."""
+        if self.stop.seconds is None or not len(self.state.ledger.best):
+            return -1.0
+        return self.state.seconds - self.stop.seconds
 
     @property
     def progress(self) -> float:

@@ -49,7 +49,9 @@ class Job(Model):
     tolerance: Number = Field(1e-6, ge=0, description="How closely a constraint with == must hold.")
     define: dict[str, Any] = Field({}, description='Name to number, nested list, formula or {"file": NAME}.')
     evaluator: EvaluatorSpec | None = Field(None, description="Turns variables into named outputs.")
-    files: dict[str, str | Upload] = Field({}, description="Relative name to text or to an upload.")
+    files: dict[str, str | Upload] = Field(
+        {}, max_length=limits.FILES, description="Relative name to text or to an upload."
+    )
     problem: dict[str, Any] | None = Field(None, description="A ready-made problem, in place of variables.")
     algorithm: dict[str, Any] | list[dict[str, Any]] = Field(
         {"name": "auto"}, description="The method. A list gives the islands different ones in turn."

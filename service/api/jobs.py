@@ -31,7 +31,7 @@ async def submit(
     body = await read_body(request, limits.REQUEST_BYTES)
 
     def store() -> Response:
-        id = control.submit(parse_table(body, request), idempotency_key)
+        id = control.submit(parse_table(body, request), idempotency_key or None)
         return json_reply(*control.status(id, "spec"), status=201, headers={"Location": f"/v1/jobs/{id}"})
 
     return await to_thread.run_sync(store, limiter=request.app.state.submissions)

@@ -74,6 +74,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        path.touch(0o600)  # jobs are for holders of the token; SQLite gives its other files the same mode
         self._readers = threading.local()
         self._lock = threading.Lock()
         self._writer = self._connect()

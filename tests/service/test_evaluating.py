@@ -60,7 +60,12 @@ def test_code_that_never_works_fails_the_job_with_its_cause(service, source, wor
 
 
 def test_cancel_ends_the_running_calls(service, tmp_path):
-    source = f"import os, time\ndef f(x):\n    open({str(tmp_path)!r} + f'/{{os.getpid()}}', 'w').close()\n    time.sleep(600)"
+    source = f"""
+import os, time
+def f(x):
+    open(os.path.join({str(tmp_path)!r}, str(os.getpid())), "w").close()
+    time.sleep(600)
+"""
     id = service.submit(python_job(source) | ONE_ISLAND)
     eventually(lambda: len(list(tmp_path.iterdir())) == service.get("workers")["busy"] == 3)
     calls = [psutil.Process(int(path.name)) for path in tmp_path.iterdir()]
