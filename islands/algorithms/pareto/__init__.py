@@ -1,0 +1,1 @@
+"""Several objectives: who survives, and what `auto` adds to nsga2."""
