@@ -107,7 +107,11 @@ def main() -> None:
     costly = {"evaluator": {"function": rugged, "batch": True}, "minimize": "value"}
     print_table(
         [
-            {"auto, 10 variables": name, "Evaluations": f"{count:,}", "us": f"{timed(run_islands, 10, count, **job)[0]:.1f}"}
+            {
+                "auto, 10 variables": name,
+                "Evaluations": f"{count:,}",
+                "us": f"{timed(run_islands, 10, count, **job)[0]:.1f}",
+            }
             for name, job in (("formula", {}), ("evaluator", costly))
             for count in (2_000, 50_000, 500_000)
         ]

@@ -50,7 +50,7 @@ class Progress:
             self.level = median if self.level == inf else 0.8 * self.level + 0.2 * median
             self.spread = max(spread, 0.7 * self.spread)
             self.widest_spread = max(self.widest_spread, spread)
-            if self.level < self.lowest_level:
+            if self.level < self.lowest_level - 0.1 * self.spread:
                 self.lowest_level, self.stale = self.level, 0
             if self.spread < 0.5 * self.least_spread:
                 self.least_spread, self.stale = self.spread, 0
@@ -77,11 +77,13 @@ class Cma(Searcher):
     outside: Floats
     progress: Progress
     strayed: bool = False
+    stranded: int = 0  # generations on end with the mean outside the box
     follows: bool = False  # whether it moves towards good individuals from elsewhere
     hint: Floats | None = None  # a point to try in the next generation
     penalties: Floats = field(default_factory=lambda: np.empty(0))  # one for each constraint
     trend: float = 0.0  # how much better a longer last step would have been than a shorter one, smoothed
     age: int = 0
+    lifetime: int = 2**62  # generations
     done: bool = False
 
     @staticmethod
@@ -103,7 +105,7 @@ class Cma(Searcher):
             z=np.zeros((size, width)),
             y=np.zeros((size, width)),
             outside=np.zeros(size),
-            progress=Progress(40 + 40 * width // size, 5 + 20 * width // size if box.has_whole else 3),
+            progress=Progress(30 + 40 * width // size, 5 + 20 * width // size if box.has_whole else 3),
         )
         cma._rescale(box)
         return cma
@@ -146,7 +148,7 @@ class Cma(Searcher):
         middle = order.item(len(order) // 2)
         if self.strayed:
             ranks = merits[order].searchsorted(merits)
-            order = (ranks + self.outside * (len(order) / box.width)).argsort(kind="stable")
+            order = (ranks + self.outside * (self._cost_of_straying(box) * len(order))).argsort(kind="stable")
         probed = self._probes_last_step()
         self.age += 1
         weights, rates = gaussian.constants(box.width, len(order), len(self.root) < box.width)
@@ -165,7 +167,7 @@ class Cma(Searcher):
         widest = self._rescale(box)
         if widest > 2 * gaussian.WIDEST:
             self.sigma *= 2 * gaussian.WIDEST / widest
-        self.done |= widest < 1e-16
+        self.done |= widest < 1e-16 or self.age >= self.lifetime
         return middle
 
     def whiten(self, points: Floats) -> Floats:
@@ -176,6 +178,11 @@ class Cma(Searcher):
     def colour(self, z: Floats) -> Floats:
         """The step `y` that belongs to a standard normal `z`."""
         return z * self.root[0] if len(self.root) == 1 else z @ self.root
+
+    def _cost_of_straying(self, box: Box) -> float:
+        """High, so as not to stick to a bound on the way; low once the mean insists that the optimum lies on one."""
+        self.stranded = self.stranded + 1 if ((self.mean < box.low) | (self.mean > box.high)).any() else 0
+        return (1.0 if self.stranded < 10 * sqrt(box.width) else 0.1) / box.width
 
     def _probes_last_step(self) -> bool:
         """With many genes the path of sigma adapts too slowly, so two rows test the last step's length instead."""
@@ -191,8 +198,9 @@ class Cma(Searcher):
 
     def _rescale(self, box: Box) -> float:
         return gaussian.rescale(
-            self.sigma, self.covariance, box.span, box.whole, self.margin, self.mean, self.scale, self.deviation
-        )
+            self.sigma, self.covariance, box.low, box.high, box.span, box.whole, self.margin, self.mean, self.scale,
+            self.deviation,
+        )  # fmt: skip
 
     def _penalised(self, scored: Scored) -> Floats:
         """The objective plus each excess, all in units of their spread in this generation.

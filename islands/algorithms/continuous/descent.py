@@ -37,6 +37,7 @@ class Descent(Searcher):
     penalties: Floats = field(default_factory=_nothing)
     margins: Floats = field(default_factory=_nothing)  # steps aim this far inside, as `<=` must hold exactly
     step: Floats = field(default_factory=_nothing)  # the direction of the line search; after it, the step taken
+    direction: Floats = field(default_factory=_nothing)  # the same direction, over all genes and in their units
     offsets: Floats = field(default_factory=_nothing)  # of the differences in hand
     line: Line | None = None
     found: Floats = field(default_factory=_nothing)  # the outputs at the line's best trial
@@ -145,6 +146,8 @@ class Descent(Searcher):
         if not (-inf < slope < 0 and 1e-17 < length < inf):
             self._set_back()
             return
+        self.direction = np.zeros(box.width)
+        self.direction[reals] = self.step * span
         longest = 1.0 if len(jacobian) else 2 / length
         merit = self._merits(self.outputs[None]).item()
         self.line = Line.begin(merit, slope, min(1.0, longest / 4) if not len(jacobian) else 1.0, longest, self.grain)
@@ -163,9 +166,7 @@ class Descent(Searcher):
         return np.where(np.isnan(merits), inf, merits)
 
     def _along(self, box: Box, distances: Floats) -> Floats:
-        direction = np.zeros(box.width)
-        direction[box.reals] = self.step * box.span[box.reals]
-        return np.minimum(np.maximum(self.point + distances[:, None] * direction, box.low), box.high)
+        return np.minimum(np.maximum(self.point + distances[:, None] * self.direction, box.low), box.high)
 
     def _search(self, box: Box, line: Line, outputs: Floats) -> None:
         winner = line.take(self._merits(outputs).tolist())

@@ -14,6 +14,7 @@ from islands.kernel import lean
 from islands.rng import GOLDEN, mix
 
 WIDEST = 0.5  # deviation of a gene, as a share of its range
+OVERHANG = 3  # deviations that the mean may lie beyond a bound, which pins a gene there while the others converge
 
 
 @lru_cache(maxsize=32)
@@ -158,8 +159,8 @@ def factorise(covariance: Floats, root: Floats) -> bool:
 
 @lean
 def rescale(
-    sigma: float, covariance: Floats, span: Floats, whole: Bools, margin: float, mean: Floats, scale: Floats,
-    deviation: Floats,
+    sigma: float, covariance: Floats, low: Floats, high: Floats, span: Floats, whole: Bools, margin: float,
+    mean: Floats, scale: Floats, deviation: Floats,
 ) -> float:  # fmt: skip
     """Fills in each gene's scale and deviation, and returns the widest deviation as a share of its range.
 
@@ -172,8 +173,10 @@ def rescale(
         deviation[gene] = min(sigma * spread, WIDEST) * span[gene]
         if span[gene] > 0:
             widest = max(widest, sigma * spread)
+        overhang = OVERHANG * deviation[gene]
         if whole[gene] and deviation[gene] < margin:
-            deviation[gene] = margin
+            deviation[gene], overhang = margin, 0.0
             mean[gene] += 0.1 * (np.rint(mean[gene]) - mean[gene])
+        mean[gene] = min(max(mean[gene], low[gene] - overhang), high[gene] + overhang)
         scale[gene] = deviation[gene] / spread
     return widest

@@ -18,7 +18,7 @@ from islands.plain import stored
 from islands.problems.base import Problem
 from islands.rng import generator
 
-Tactic = Literal["survey", "lines", "descent", "polish", "restart", "first", "wide", "near", "de"]
+Tactic = Literal["survey", "lines", "descent", "polish", "restart", "shift", "first", "wide", "near", "de"]
 
 # A settled job does not say whether its size was chosen or left out, so the default is one that few would choose.
 NOMINAL_SIZE = 23
@@ -27,10 +27,10 @@ NOMINAL_SIZE = 23
 _SHARES: dict[str, dict[Tactic, float]] = {
     "smooth": {"restart": 3, "wide": 2, "near": 1, "de": 1, "lines": 0.3},
     "rugged": {"restart": 0.05, "wide": 6, "near": 4, "de": 0.5, "lines": 0.2},
-    "with whole numbers": {"restart": 0.2, "wide": 3, "near": 3, "de": 2, "lines": 0.3},
+    "with whole numbers": {"restart": 0.3, "shift": 2, "wide": 3, "near": 3, "de": 2, "lines": 0.3},
 }
 # Evaluations for each gene that a tactic counts as spent from the start, so that the cheap ones go first.
-_HANDICAPS: dict[Tactic, float] = {"restart": 10, "lines": 20, "near": 50, "wide": 100, "de": 300}
+_HANDICAPS: dict[Tactic, float] = {"shift": 5, "restart": 10, "lines": 20, "near": 50, "wide": 100, "de": 300}
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
 
 
@@ -62,7 +62,8 @@ class Portfolio(Relay):
         self.can_sweep = box.width <= min(coordinates.WIDEST, affordable) and not problem.constrained
         can_model = problem.has_evaluator and not problem.constrained
         self.model_terms = surrogate.affordable_terms(box.width, context.horizon) if can_model else 0
-        self.grain = self.size if self.steady else 1
+        # Rows to try at once where one at a time would save evaluations. For a formula, time matters more.
+        self.grain = self.size if self.steady else 1 if problem.has_evaluator else 3
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
@@ -92,7 +93,7 @@ class Portfolio(Relay):
         return self._begin(state, schedule, rng)
 
     def _allows(self, tactic: Tactic) -> bool:
-        if tactic in ("descent", "polish", "restart"):
+        if tactic in ("descent", "polish", "restart", "shift"):
             return self.can_descend
         return self.can_sweep or tactic != "lines"
 
@@ -134,6 +135,8 @@ class Portfolio(Relay):
                 return Descent(state.run_best.genes[0].copy(), self.grain)
             case "restart":
                 return Descent(box.sample(1, rng)[0], self.grain, rival)
+            case "shift":
+                return Descent(box.nudge(self.origin(state, rng), rng), self.grain, rival)
             case "de":
                 budget = max(self.remaining(state) // 3, 100 * box.width)
                 size = min(max(20, 2 * pace, budget // 250), self.largest)
@@ -150,9 +153,12 @@ class Portfolio(Relay):
                 cma.progress.rival = rival
             case "near":
                 reach, growth = generator(rng).random(2).tolist()
-                size = max(least, min(2 * least * 4**growth, affordable))
-                cma = self._cma(self.origin(state, rng), 0.1 * 0.05**reach, size)
+                crowd = max(least, min(2 * least * 4**growth, affordable))
+                cma = self._cma(self.origin(state, rng), 0.1 * 0.05**reach, crowd)
                 cma.progress.rival, cma.progress.depth = rival, 1e-3
+        if self.problem.constrained and self.can_descend:
+            # CMA-ES crawls along a curved boundary that the polish follows at once, so long runs must wait their turn.
+            cma.lifetime = max(20 + 10 * box.width, state.used // (2 * cma.size))
         return surrogate.ModelledCma.begin(cma, self.model_terms, self.grain) if self.model_terms else cma
 
     def _cma(self, mean: Floats, sigma: float, size: float) -> Cma:

@@ -40,6 +40,14 @@ class Box:
         """Valid genes, uniform over the middle `share` of each range."""
         return self.repair(self.centre + share * self.span * (generator(rng).random((count, self.width)) - 0.5))
 
+    def nudge(self, genes: Floats, rng: Rng) -> Floats:
+        """A copy in which a whole number or two have taken a few steps, most often one."""
+        chance, moved = generator(rng), genes.copy()
+        for gene in chance.choice(np.flatnonzero(self.whole), chance.geometric(0.7)):
+            step = chance.geometric(0.6) * chance.choice([-1, 1])
+            moved[gene] += step if self.low[gene] <= moved[gene] + step <= self.high[gene] else -step
+        return self.repair(moved)
+
 
 class Searcher(ABC):
     """One run of one method, as a `@stored` dataclass: `ask` and `tell` alternate until it is `done`.

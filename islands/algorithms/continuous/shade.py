@@ -140,7 +140,7 @@ def _draw_controls(memory: Floats, rng: Rng) -> tuple[float, float]:
     """F from a Cauchy and CR from a nearly normal distribution, around one of the memories, without libm calls."""
     bits = draw(rng)
     slot = (np.int64(bits & np.uint64(0xFFFF)) * _MEMORIES) >> 16
-    bell = 0
+    bell = np.int64(0)
     for shift in (16, 32, 48):
         bell += np.int64((bits >> np.uint64(shift)) & np.uint64(0xFFFF))
     rate = min(max(memory[slot, 1] + 0.2 * (bell / 65536 - 1.5), 0.0), 1.0)

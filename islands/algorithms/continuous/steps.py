@@ -16,7 +16,7 @@ def bounded_step(hessian: Floats, gradient: Floats, least: Floats, most: Floats)
         if not blocked.any():
             return step
         held |= blocked
-    return np.linalg.solve(hessian, -gradient)
+    return np.asarray(np.linalg.solve(hessian, -gradient), np.float64)
 
 
 def constrained_step(

@@ -1,0 +1,242 @@
+"""`auto`, `cmaes` and `de` on real and whole numbers."""
+
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import islands
+from islands.algorithms.continuous import gaussian
+from islands.algorithms.continuous.steps import constrained_step
+from islands.engine.plan import Plan
+from islands.plain import pack, unpack
+from islands.rng import stream
+
+METHODS = ["auto", "cmaes", "de"]
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def reals(size, low=-5, high=5):
+    return {"type": "real", "low": low, "high": high, "size": size}
+
+
+def solve(variables, minimize, evaluations, algorithm="auto", target=None, **job):
+    stop = {"evaluations": evaluations, "target": target}
+    job = {"variables": variables, "minimize": minimize, "algorithm": algorithm, "stop": stop, "seed": 1} | job
+    return islands.run(job)
+
+
+def value(result):
+    return result["best"]["objectives"]["fitness"]
+
+
+def batch(function, **settings):
+    return {"function": function, "batch": True} | settings
+
+
+def rotated(size, condition):
+    """Shifts, rotates and stretches its argument."""
+    rng = np.random.default_rng(size)
+    matrix = np.linalg.qr(rng.normal(size=(size, size)))[0] * np.geomspace(1, condition**0.5, size)
+    shift = rng.uniform(-3, 3, size)
+    return lambda x: (x - shift) @ matrix
+
+
+@pytest.mark.parametrize(("algorithm", "evaluations"), [("auto", 600), ("cmaes", 6_000), ("de", 60_000)])
+def test_solves_a_rotated_ill_conditioned_bowl(algorithm, evaluations):
+    turn = rotated(8, 1e6)
+    evaluator = batch(lambda x: (turn(x) ** 2).sum(axis=1) + 7)
+    assert value(solve({"x": reals(8)}, "value", evaluations, algorithm, 7 + 1e-8, evaluator=evaluator)) <= 7 + 1e-8
+
+
+def test_line_searches_solve_a_separable_rugged_function():
+    assert value(solve({"x": reals(20)}, "sum((x - 1.7)**2 + 10 - 10 * cos(2 * pi * (x - 1.7)))", 2_000)) < 1e-8
+
+
+def test_the_surrogate_saves_calls():
+    turn = rotated(6, 1e4)
+
+    def terraced(x):  # defeats descent, and leaves the work to CMA-ES
+        bowl = (turn(x) ** 2).sum(axis=1)
+        return 2 ** (np.round(4 * np.log2(bowl)) / 4)
+
+    spent = [
+        solve({"x": reals(6)}, "value", 20_000, {"horizon": horizon}, 1e-6, evaluator=batch(terraced))["evaluations"]
+        for horizon in (99_999, 100_000)
+    ]
+    assert spent[0] < 0.7 * spent[1]
+
+
+def test_the_diagonal_form_converges_on_many_genes():
+    result = solve({"x": reals(300)}, "sum((x - 1)**2)", 30_000, "cmaes", 1e-6)
+    assert result["spec"]["algorithm"]["diagonal"]
+    assert result["stop_reason"] == "target"
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+def test_reaches_an_optimum_with_half_of_the_genes_on_a_bound(algorithm):
+    result = solve({"x": reals(6), "y": reals(6)}, "sum((x + 6)**2) + sum((y - 1)**2) - 6", 40_000, algorithm, 1e-8)
+    assert result["stop_reason"] == "target"
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+def test_whole_numbers_do_not_freeze(algorithm):
+    variables = {"x": reals(4), "k": {"type": "int", "low": -20, "high": 20, "size": 6}}
+    formula = "1e4 * sum((x - 0.3)**2) + sum(cumsum(k - 3)**2) / 100"
+    result = solve(variables, formula, 30_000, algorithm, 1e-8)
+    assert result["best"]["variables"]["k"] == [3] * 6
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+@pytest.mark.parametrize("layout", [{}, {"count": 4, "size": 1}, {"count": 5, "size": 7, "interval": 2}])
+def test_candidates_keep_their_types_and_bounds_through_failures(algorithm, layout):
+    seen = []
+
+    def function(a, b, x, fixed):
+        seen.append((a, b, *x, fixed))
+        return float("nan") if x[0] > 1 else x[1] + abs(a - 3.3) - b
+
+    variables = {
+        "a": {"type": "int", "low": 0, "high": 10},
+        "b": {"type": "int", "low": 3000, "high": 4000},
+        "x": reals(2, -1.5, 1.5),
+        "fixed": {"type": "real", "low": 2, "high": 2},
+    }
+    result = solve(variables, "value", 1_500, algorithm, evaluator=function, islands=layout)
+    assert (np.min(seen, axis=0) >= [0, 3000, -1.5, -1.5, 2]).all()
+    assert (np.max(seen, axis=0) <= [10, 4000, 1.5, 1.5, 2]).all()
+    assert result["evaluations"] == 1_500
+    assert value(result) < -3990
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+@pytest.mark.parametrize(
+    ("variable", "formula", "constraints"),
+    [
+        (reals(1), "sum(x**2)", []),
+        (reals(2, 1, 1), "sum(x)", []),
+        (reals(3), "0 * sum(x)", []),
+        (reals(3, -1e150, 1e150), "sum(x**2)", ["x[0] * x[1] >= 1"]),
+        (reals(3, -1e150, 1e150), "sum(x**2) * 1e7", []),
+        (reals(3, 0, 1e-200), "sum(x)", []),
+        (reals(3), "sqrt(sum(x) - 4)", ["log(x[0]) <= 1"]),
+        (reals(3), "0 * x[0]", ["x[0] == 1", "x[0] == 2"]),
+        ({"type": "int", "low": 0, "high": 1, "size": 2}, "sum(x)", []),
+    ],
+)
+def test_degenerate_jobs_spend_their_budget(algorithm, variable, formula, constraints):
+    result = solve({"x": variable}, formula, 3_000, {"name": algorithm, "horizon": 400}, constraints=constraints)
+    assert (result["state"], result["evaluations"], result["failures"]["error"]) == ("succeeded", 3_000, 0)
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+def test_reaches_a_curved_boundary_and_an_equality(algorithm):
+    limits = ["sum(x**2) <= 4", "x[0] == 2 * x[1]"]
+    best = solve({"x": reals(3)}, "-sum(x)", 30_000, algorithm, constraints=limits)["best"]
+    assert best["feasible"]
+    assert best["objectives"]["fitness"] == pytest.approx(-2 * (9 / 5 + 1) ** 0.5, rel=1e-5)
+
+
+def test_whole_numbers_move_although_an_equality_ties_them_to_the_reals():
+    job = tomllib.loads((Path(__file__).parents[2] / "examples/flywheel/job.toml").read_text())
+    masses = [value(islands.run(job | {"seed": seed, "stop": {"evaluations": 10_000}})) for seed in range(3)]
+    assert max(masses) == pytest.approx(min(masses), rel=1e-5)
+
+
+def test_descent_ends_just_inside_the_constraints():
+    result = solve({"x": reals(5)}, "-sum(x)", 300, constraints=["sum(x**2) <= 5", "x[0] <= 0.5"])
+    assert result["best"]["feasible"]
+    assert value(result) == pytest.approx(-0.5 - (4 * 4.75) ** 0.5, rel=1e-9)
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+def test_with_nothing_feasible_the_least_violation_is_found(algorithm):
+    best = solve({"x": reals(1, 0, 1)}, "x[0]", 2_000, algorithm, constraints=["x[0] >= 2"])["best"]
+    assert not best["feasible"]
+    assert best["violation"] == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize(("algorithm", "error"), [("auto", 0.1), ("cmaes", 0.1), ("de", 1)])
+def test_noise_is_averaged_out(algorithm, error):
+    def function(x, seed):
+        return ((x - 1.5) ** 2).sum(axis=1) + np.random.default_rng(seed).normal(size=len(x))
+
+    best = solve({"x": reals(5)}, "value", 5_000, algorithm, evaluator=batch(function, noisy=True))["best"]
+    assert ((np.array(best["variables"]["x"]) - 1.5) ** 2).sum() < error
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+def test_a_run_goes_on_searching_past_its_horizon(algorithm):
+    turn = rotated(3, 10)
+    evaluator = batch(lambda x: (turn(x) ** 2 + 10 - 10 * np.cos(2 * np.pi * turn(x))).sum(axis=1))
+    settings = {"name": algorithm, "horizon": 100}
+    assert solve({"x": reals(3)}, "value", 300_000, settings, 1e-6, evaluator=evaluator)["stop_reason"] == "target"
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+def test_initial_solutions_come_first_and_unchanged(algorithm):
+    initial = [{"x": [0.1, 0.2]}, {"x": [-1 / 3, 5.0]}]
+    result = solve({"x": reals(2)}, "-x[1]", 2, algorithm, initial=initial)
+    assert result["best"]["variables"] == initial[1]
+
+
+@pytest.mark.parametrize("settings", [{"islands": {"size": 40}}, {"parallelism": 16}])
+def test_generations_are_full_when_a_size_or_parallelism_is_given(settings):
+    sizes = []
+    evaluator = batch(lambda x: sizes.append(len(x)) or ((x - 1) ** 4).sum(axis=1) + x[:, 0] * x[:, 1])
+    layout = solve({"x": reals(3)}, "value", 3_600, evaluator=evaluator, **settings)["spec"]["islands"]
+    assert set(sizes) == {layout["size"]}
+    assert layout["count"] * layout["size"] >= 4 * settings.get("parallelism", 10)
+
+
+@pytest.mark.parametrize("algorithm", METHODS)
+@pytest.mark.parametrize("extra", [{}, {"constraints": ["x[0] * x[1] == 1"]}, {"islands": {"size": 5}}])
+@pytest.mark.parametrize("formula", ["sum(cumsum(x - 1)**4 - x)", "sum(cumsum(x)**2 - 9 * cos(9 * x))"])
+def test_packing_the_state_changes_nothing(tmp_path, algorithm, extra, formula):
+    job = {"variables": {"x": reals(3)}, "minimize": formula, "algorithm": algorithm, "stop": {"evaluations": 3_000}}
+    plan = Plan(job | extra, tmp_path)
+    plan.problem.has_evaluator = True  # for the surrogate
+    method = type(plan.algorithms[0])(plan.algorithms[0].settings, plan.algorithms[0].context)
+    plan.problem.has_evaluator = False
+
+    def last_state(move):
+        rng = stream(3)
+        state = method.start(plan.initial, rng)
+        for _ in range(400):
+            genes = method.ask(state, rng)
+            state = move(state)
+            method.tell(state, plan.problem.score(genes, None), rng)
+            state = move(state)
+        return pack(state)
+
+    assert last_state(lambda state: state) == last_state(lambda state: unpack(pack(state)))
+
+
+@pytest.mark.parametrize("algorithm", ["cmaes", "de"])
+@pytest.mark.parametrize(
+    ("job", "mend"),
+    [
+        ({"variables": {"x": {"type": "bit", "size": 3}}, "minimize": "sum(x)"}, "not bit genes; use auto or ga"),
+        ({"variables": {"x": reals(2)}, "minimize": {"a": "x[0]", "b": "x[1]"}}, "nsga2"),
+    ],
+)
+def test_jobs_that_do_not_fit_are_refused(algorithm, job, mend):
+    with pytest.raises(islands.JobError, match=mend):
+        islands.run(job | {"algorithm": algorithm})
+
+
+def test_the_table_of_normal_numbers_has_the_right_moments():
+    numbers = np.empty(400_000)
+    gaussian.fill_normal(numbers, gaussian.QUANTILES, stream(1))
+    assert [np.mean(numbers**power) for power in (1, 2)] == pytest.approx([0, 1], abs=0.011)
+    assert np.mean(np.abs(numbers) < 1) == pytest.approx(0.6827, abs=0.004)
+
+
+def test_a_constrained_step_worked_by_hand():
+    """The least of |d|^2 / 2 - 2 d0 - 2 d1 with d0 + d1 <= 1 and d1 <= 0.25."""
+    step, multipliers = constrained_step(
+        np.eye(2), np.full(2, -2.0), np.full(2, -9.0), np.array([9, 0.25]), np.array([-1.0]), np.ones((1, 2))
+    )
+    assert step == pytest.approx([0.75, 0.25])
+    assert multipliers == pytest.approx([1.25])
