@@ -22,8 +22,8 @@ INPUTS = np.random.default_rng(0).uniform([[0.5], [-2], [-3]], [[2], [2], [-1]],
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
-def values(text):
-    return eval(text, vars(np) | dict(zip(NAMES, INPUTS, strict=True))) + np.zeros(64)
+def values(text, inputs=INPUTS):
+    return eval(text, vars(np) | dict(zip(NAMES, inputs, strict=True))) + np.zeros(64)
 
 
 def fitter_for(target):
@@ -51,7 +51,9 @@ def texts():
     random, found = Random(0), []
     for _ in range(1000):
         with np.errstate(all="raise"), suppress(FloatingPointError):
-            if np.abs(values(text := random_text(random, 4))).max() < 1e4:
+            text = random_text(random, 4)
+            steady = np.allclose(values(text), values(text, INPUTS * (1 + 1e-13)), rtol=0, atol=1e-6)
+            if steady and np.abs(values(text)).max() < 1e4:
                 found.append(text)
     assert len(found) > 400
     return found

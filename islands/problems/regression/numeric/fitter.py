@@ -7,11 +7,11 @@ import numpy as np
 
 from islands.arrays import Bools, Floats
 from islands.plain import stored
-from islands.problems.regression.formula.tree import NUMBER, size_of
+from islands.problems.regression.formula.tree import KIND, NUMBER, TERM, size_of
 from islands.problems.regression.numeric.evaluate import INNER, JACOBIAN, PLANES, forward
 from islands.problems.regression.numeric.fit import choose_slots, fit, linearise, mean_leverage
 from islands.problems.regression.numeric.intervals import bounds
-from islands.problems.regression.numeric.prune import prune, shorten
+from islands.problems.regression.numeric.prune import ODD_EXPONENT, prune, shorten
 from islands.problems.regression.numeric.sample import Sample
 
 _EXACT = 1e-10  # of the target's variance: a formula this close is taken for the law behind the data
@@ -22,13 +22,14 @@ _EXACT = 1e-10  # of the target's variance: a formula this close is taken for th
 class Fitted:
     nodes: Floats
     size: int
+    odd_exponents: int
     error: float  # mean squared
     loss: float  # mean squared, with each row left out in turn, and raised by the doubt about rows nearby
     scored: bool = False
 
     def cost(self, price: float) -> float:
         """What selection minimises, at this price for a unit of size."""
-        return math.log(self.loss) + price * self.size
+        return math.log(self.loss) + price * (self.size + ODD_EXPONENT * self.odd_exponents)
 
 
 class Fitter:
@@ -65,7 +66,8 @@ class Fitter:
         if len(self._inverse) >= self.rows:  # it can pass through any rows, so fitting these shows nothing
             loss += 1e3 * sample.variance
         self._slots = slots
-        self._last = Fitted(nodes, size_of(nodes), max(error, sample.floor), max(loss, sample.floor))
+        odd = int(np.count_nonzero(nodes[nodes[:, KIND] != TERM, NUMBER] % 0.5))
+        self._last = Fitted(nodes, size_of(nodes), odd, max(error, sample.floor), max(loss, sample.floor))
         return self._last
 
     @property

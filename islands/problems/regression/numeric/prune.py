@@ -8,6 +8,8 @@ from islands.arrays import Floats, Ints
 from islands.kernel import kernel
 from islands.problems.regression.formula.tree import KIND, NUMBER, TERM, after, exponent_size, sizes
 
+ODD_EXPONENT = 2  # what selection charges, in units of size, for an exponent that is no multiple of a half
+
 
 @kernel
 def _eliminate(inverse: Floats, slot: int) -> None:
@@ -72,7 +74,7 @@ def prune(nodes: Floats, slots: Ints, inverse: Floats, error: float, price: floa
                             continue
                     else:
                         value = np.rint(2.0 * number) / 2.0
-                        saving = 3 - exponent_size(value)  # a number less to fit is worth something too
+                        saving = ODD_EXPONENT + 2 - exponent_size(value)
                     cost = (number - value) ** 2 / inverse[slot, slot]
                 rate = np.log1p(cost / error) / saving
                 if rate < best_rate and (option == 0 or value != 0.0):

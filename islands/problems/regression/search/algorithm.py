@@ -20,7 +20,8 @@ from islands.problems.regression.search.links import Link, links
 
 _PRICE = 2.0  # a unit of size must lower rows * log(loss) by this much: picking among many parts gains less by chance
 _HIGHEST_PRICE = 0.15  # of a climber, in log(loss)
-_CHILDREN = 32  # a generation, on up to a thousand rows
+_CHILDREN = 32  # a generation, at most
+_BRED_ROWS = 40_000  # children times rows in a generation, at most
 _PATIENCE = 40  # children without a clear gain
 _FRONT_SHARE = 0.6  # of the children; the climbers make the rest
 _LINK_SHARE = 0.6  # of the climbers, which draw a view of the target to fit
@@ -54,7 +55,7 @@ class FormulaSearch(Algorithm[Island]):
         super().__init__(settings, context)
         rows = min(self.problem.rows, SEARCH_ROWS)
         self._price = min(_PRICE / rows, _HIGHEST_PRICE)
-        self._children = _CHILDREN if rows < 2_000 else _CHILDREN // 2
+        self._children = min(_CHILDREN, _BRED_ROWS // rows)
         self._batch = min(self.size, _CHILDREN, max(1, _SCORED_ROWS // self.problem.rows))
 
     @cached_property
