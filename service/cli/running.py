@@ -93,6 +93,8 @@ def resume(
         # A run that was killed outright goes on by itself as soon as its service is back.
         if own:
             handle.cancel()
+        if not stop and (reason := handle.status()["stop_reason"]):
+            note(f"This job has met its stop by {reason}. To go further, give a new one, such as --evaluations N.")
         handle.resume(stop or None)
         if own or wait or plot:
             _follow(handle, url, json, plot, own)

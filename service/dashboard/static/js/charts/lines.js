@@ -22,7 +22,7 @@ export function lineChart(label, height, signal) {
     const least = chart.log
       ? Math.min(...chart.series.map(({ values }) => (values.some((value) => value > 0) ? floor(values) : 1)))
       : 0;
-    const place = (value) => (value == null || !chart.log ? value : Math.log10(value || least / 10));
+    const place = (value) => (value == null || !chart.log ? value : value ? Math.log10(value) : Math.log10(least) - 1);
     const data = [chart.x, ...chart.series.map(({ values }) => values.map(place))];
     shown = chart.series;
     element.dataset.points = chart.x.length;
