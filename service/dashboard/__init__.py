@@ -60,7 +60,7 @@ async def api_page(request: Request) -> Response:
 
 
 @_router.get("/static/examples.json")
-def examples() -> Response:
+def editor_examples() -> Response:
     return json_reply({"examples": _examples()})
 
 
