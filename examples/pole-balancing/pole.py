@@ -1,10 +1,13 @@
 """A pole hinged on a cart, which a network pushes along a track. Arrays run over networks, then over starts."""
 
+from itertools import product
+
 import numpy as np
 
 CART, POLE, HALF_LENGTH, GRAVITY, MOST_FORCE, STEP = 1.0, 0.1, 0.5, 9.8, 10.0, 0.02
 TRACK, TILT = 2.4, np.radians(12)  # a run fails beyond either
 SPREAD = np.array([1.0, 0.4, 0.1, 0.2])  # of the starts: position, speed, angle and spin
+TRAINING_STARTS = 1.2 * SPREAD * list(product([-1, 1], repeat=4))  # every corner, a little beyond the worst
 TRAINING_STEPS = 400
 
 
@@ -13,7 +16,7 @@ def starts(count: int, seed: int) -> np.ndarray:
 
 
 def simulate(hidden: np.ndarray, into: np.ndarray, out: np.ndarray) -> dict[str, np.ndarray]:
-    return balance(hidden, into, out, starts(24, seed=0), TRAINING_STEPS)
+    return balance(hidden, into, out, TRAINING_STARTS, TRAINING_STEPS)
 
 
 def balance(

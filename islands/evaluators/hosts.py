@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Lock
 from time import monotonic
@@ -20,9 +19,10 @@ from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
 from islands.evaluators.inside.keeper import ENDED, KILL, START
 from islands.evaluators.inside.replies import TAIL_BYTES, describe_exit, with_tail
-from islands.evaluators.inside.runner import Request, Runner, Setup
+from islands.evaluators.inside.runner import Runner
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
-from islands.evaluators.spawn import Keeper
+from islands.evaluators.spawn import Keeper, socket_pair
+from islands.evaluators.wire import Request, Setup, receive, send
 from islands.plain import unpack
 
 LOSSES = 3  # how often a process may vanish, through no call's fault, before the work at hand is blamed
@@ -95,7 +95,7 @@ class Child(Host):
         self._environment = environment
         self._function = function
         self._keeper: Keeper | None = None
-        self._channel: Connection | None = None
+        self._channel: socket.socket | None = None
         self._events = select.poll()
         self._busy = Lock()  # held while the sockets are in use
         self._replacing = Lock()  # held while the keeper changes
@@ -108,7 +108,7 @@ class Child(Host):
                 self._printed = b""
                 keeper = self._keeper if self._keeper and self._channel else self._load()
                 self.journal.clear()
-                return self._read(self._exchange(keeper, request, self.setup.spec["timeout"]))
+                return self._read(self._exchange(keeper, request.to_bytes(), self.setup.spec["timeout"]))
             except Died:
                 raise
             except BaseException:  # such as Ctrl-C, after which the call must not run on
@@ -135,14 +135,13 @@ class Child(Host):
         """Starts a runner, which loads the user's code with no limit of time."""
         for _ in range(LOSSES):
             keeper = self._keeper or self._start_keeper()
-            ours, theirs = socket.socketpair()
+            self._channel, theirs = socket_pair()
             with theirs, suppress(ConnectionError):
                 socket.send_fds(keeper.orders, [START], [theirs.fileno()])
-            self._channel = Connection(ours.detach())
             self._events.register(self._channel, select.POLLIN)
             self.journal.clear()
             try:
-                self._read(self._exchange(keeper, (self.setup, keeper.scratch), None))
+                self._read(self._exchange(keeper, pickle.dumps((self.setup, keeper.scratch)), None))
                 return keeper
             except Died as death:
                 cause = death.cause
@@ -162,11 +161,11 @@ class Child(Host):
         self._events.register(keeper.printed, select.POLLIN)
         return keeper
 
-    def _exchange(self, keeper: Keeper, message: object, timeout: float | None) -> bytes:
+    def _exchange(self, keeper: Keeper, message: bytes, timeout: float | None) -> bytes:
         assert self._channel is not None
         marks, overdue = self.journal.marks, None
-        with suppress(EOFError, OSError):  # the runner has gone, or has garbled its socket
-            self._channel.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        with suppress(ConnectionError):  # the runner has gone, or has garbled its socket
+            send(self._channel, message)
             while True:
                 left = None
                 if timeout is not None:
@@ -177,7 +176,7 @@ class Child(Host):
                         break
                 ready = self._wait(keeper, left)
                 if self._channel.fileno() in ready:
-                    return self._channel.recv_bytes(limits.EVALUATOR_BATCH_BYTES)
+                    return receive(self._channel, limits.EVALUATOR_BATCH_BYTES)
                 if ready:
                     break
         raise self._bury(keeper, overdue)

@@ -7,8 +7,8 @@ from typing import Any
 from islands.evaluators.base import Evaluator
 from islands.evaluators.checks import check_evaluator
 from islands.evaluators.hosts import Child, ThisProcess
-from islands.evaluators.inside.runner import Setup
 from islands.evaluators.supervisor import Supervisor
+from islands.evaluators.wire import Setup
 from islands.space import Space
 from islands.spec.evaluators import EvaluatorSpec
 

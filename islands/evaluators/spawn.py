@@ -29,13 +29,21 @@ def child_environment(additions: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in merged.items() if name != "ISLANDS_TOKEN" and not name.startswith("RAY_")}
 
 
+def socket_pair() -> tuple[socket.socket, socket.socket]:
+    """Blocking, whatever default timeout the program has set."""
+    ours, theirs = socket.socketpair()
+    ours.setblocking(True)
+    theirs.setblocking(True)
+    return ours, theirs
+
+
 class Keeper:
     """A new interpreter; or, for a callable that no other could import, a fork of this one."""
 
     def __init__(self, additions: Mapping[str, str], function: Callable[..., Any] | None) -> None:
         environment = child_environment(additions)
         self.scratch = Path(tempfile.mkdtemp(prefix="islands-evaluator-"))
-        self.orders, theirs = socket.socketpair()
+        self.orders, theirs = socket_pair()
         self.printed, printing = os.pipe()
         os.set_blocking(self.printed, False)
         journal = shared_file()

@@ -7,8 +7,8 @@ import numpy as np
 from islands.arrays import Floats, Ints
 from islands.evaluators.base import SLOW_SECONDS, Evaluator, Interrupted
 from islands.evaluators.hosts import LOSSES, Died, Host
-from islands.evaluators.inside.runner import Request
 from islands.evaluators.outcomes import Outcomes, column
+from islands.evaluators.wire import Request
 from islands.space import Space
 from islands.spec.evaluators import EvaluatorSpec
 

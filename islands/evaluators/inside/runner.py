@@ -3,14 +3,14 @@
 import faulthandler
 import os
 import pickle
+import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from io import TextIOWrapper
-from multiprocessing.connection import Connection
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,20 +21,8 @@ from islands.evaluators.inside.functions import Batch, Match, Plain, load_functi
 from islands.evaluators.inside.replies import clean_reply, explain, too_large
 from islands.evaluators.inside.workspace import private_copy
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, FULL, Journal
+from islands.evaluators.wire import Request, Setup, receive, send
 from islands.plain import pack, packer
-
-
-class Setup(NamedTuple):
-    spec: dict[str, Any]
-    names: list[str]  # of the variables
-    folder: Path
-
-
-class Request(NamedTuple):
-    columns: dict[str, Any]
-    seeds: np.ndarray
-    whole: bool = False  # one call of a batch function, answered in the response and not in the journal
-    failed_tries: int = 0  # that the first row has had
 
 
 class Runner:
@@ -127,9 +115,10 @@ def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> No
     runner = Runner(Journal(journal), (BaseException,))
     for stream in (sys.stdout, sys.stderr):
         cast(TextIOWrapper, stream).reconfigure(line_buffering=True)  # so that a crash does not take the last lines
-    with Connection(channel) as owner, suppress(EOFError, ConnectionError):
-        setup, scratch = pickle.loads(owner.recv_bytes())
+    with socket.socket(fileno=channel) as owner, suppress(ConnectionError):
+        owner.setblocking(True)
+        setup, scratch = pickle.loads(receive(owner))
         response = runner.load(setup, scratch, function)
         while True:
-            owner.send_bytes(response)
-            response = runner.answer(pickle.loads(owner.recv_bytes()))
+            send(owner, response)
+            response = runner.answer(Request.from_bytes(receive(owner)))
