@@ -9,16 +9,20 @@ from islands.algorithms.continuous.searcher import leader, standing
 from islands.algorithms.discrete import walk
 from islands.algorithms.discrete.moves import Moves
 from islands.algorithms.discrete.stage import News, Stage
-from islands.algorithms.discrete.tune import T
 from islands.arrays import Floats, Ints, Rng
 from islands.operators.sampling import sample
 from islands.plain import stored
-from islands.population import Population, Scored
+from islands.population import Scored
 from islands.space import Space
 
 _MODELLED_CONSTRAINTS = 16  # with more, the model predicts only their sum with the objective
 _MODEL_NUMBERS = 2**19  # in the models of all walkers together
 _MOST_WALKERS = 32
+_HOTTEST, _COLDEST = 1.6, 0.18  # temperatures, in late downhill steps
+_DESCENTS_TO_MELT = 20  # a walker with time for fewer starts colder, or it would not get back down
+_DESCENTS_A_WALKER = 60
+_DESCENTS_A_ROUND = 100  # at least
+_LATER_HEATS = (1, 2, 0.5, 4, 0.25)  # past the horizon, in case the scale misleads
 
 
 @stored("discrete.walkers")
@@ -56,6 +60,7 @@ class Round:
     end: int
     step: float = 0.0  # the size of a late downhill step; 0 during the descent
     heat: float = 0.0  # the first temperature, in steps
+    damping: float = 0.0  # the log of the factor by which too many uphill steps have cooled it
     cooling_from: int = 0
     tried: int = 0  # rows asked for
     improved_at: int = 0  # in rows asked for
@@ -74,7 +79,6 @@ class Anneal:
     records: Floats
     descent: float = 0.0  # the rows that one walker needs to reach a local optimum
     temperature: float = 0.0
-    invited: bool = False  # whether a migrant is the best, and a walker should go there
 
 
 class Annealing(Stage[Anneal]):
@@ -84,8 +88,10 @@ class Annealing(Stage[Anneal]):
     def __init__(self, space: Space, size: int, horizon: int, costly: bool) -> None:
         super().__init__(space, size, horizon)
         self.moves = Moves(space)
+        # The share of rows that may be steps uphill. With more, walkers only wander; permutations melt sooner.
+        self.most_uphill = 0.08 if "permutation" in space.kinds else 0.25
         # Moves that may be drawn for each one evaluated: a fixed amount of work in all, so short jobs are choosier.
-        self.draws = min(max((10**8 if costly else 10**6) // horizon, T("draws", 16)), 1_000)
+        self.draws = min(max((10**8 if costly else 10**6) // horizon, 16), 1_000)
 
     def start(self, news: News, first: Scored, rng: Rng) -> Anneal:
         channels = 2 + news.constraints * (news.constraints <= _MODELLED_CONSTRAINTS)
@@ -118,20 +124,17 @@ class Annealing(Stage[Anneal]):
         if not current.step:
             violation, value = standing(scored, leader(scored.objectives, scored.violation))
             if (violation, value + 1e-9 * abs(value)) < (current.violation, current.value):
-                current.violation, current.value, current.improved_at = violation, value, current.tried
-
-    def accept(self, memory: Anneal, news: News, migrants: Population) -> None:
-        memory.invited |= standing(migrants, leader(migrants.objectives, migrants.violation)) == standing(news.best)
+                current.improved_at = current.tried
+            current.violation, current.value = min((violation, value), (current.violation, current.value))
 
     def _steer(self, memory: Anneal, news: News, rng: Rng) -> None:
         current, walkers = memory.round, memory.walkers
-        if memory.invited:
-            memory.invited = False
-            if not current.number and not current.step and standing(news.best) < (current.violation, current.value):
-                walkers.send(0, news.best.genes[0])
-                current.violation, current.value = standing(news.best)
+        if not (current.number or current.step) and standing(news.best) < (current.violation, current.value):
+            # The first descent follows what other stages and islands find; later rounds keep to their own paths.
+            walkers.send(0, news.best.genes[0])
+            current.violation, current.value = standing(news.best)
         if not current.step:
-            patience = max(current.improved_at * T("pat", 0.3), (2 * self.space.width + 20) * len(walkers.active) ** 0.5)
+            patience = max(current.improved_at * 0.3, (2 * self.space.width + 20) * len(walkers.active) ** 0.5)
             if current.tried - current.improved_at > patience:
                 self._begin_cooling(memory, news)
         elif news.spent >= current.end or current.tried > 4 * current.end:  # known rows are free, and take no time
@@ -141,9 +144,12 @@ class Annealing(Stage[Anneal]):
 
     def _cool(self, memory: Anneal, progress: float) -> None:
         current, walkers = memory.round, memory.walkers
-        coldest = min(T("cold", 0.15), current.heat / 2)
-        memory.temperature = current.step * current.heat * (coldest / current.heat) ** progress * (progress < 0.97)
-        if len(walkers.active) > ceil(len(walkers.notes) ** (1 - progress ** T("halve", 2))):
+        coldest = min(_COLDEST, current.heat / 2)
+        surplus = memory.figures.item(walk.UPHILL) - self.most_uphill * (1 - 0.75 * progress) * self.size
+        current.damping, memory.figures[walk.UPHILL] = max(current.damping + 0.003 * surplus, 0.0), 0
+        heat = current.heat * (coldest / current.heat) ** progress * exp(-current.damping)
+        memory.temperature = current.step * heat if progress < 0.97 else 0.0
+        if len(walkers.active) > ceil(len(walkers.notes) ** (1 - progress**2)):
             walkers.active = np.delete(walkers.active, walkers.notes[walkers.active, walk.LEVEL].argmax())
 
     def _begin_cooling(self, memory: Anneal, news: News) -> None:
@@ -154,23 +160,25 @@ class Annealing(Stage[Anneal]):
         current.step, current.cooling_from = exp(memory.figures[walk.LOG_STEP]), news.spent
         current.end = max(current.end, news.spent + self.size)
         descents = (current.end - news.spent) / walkers / memory.descent
-        current.heat = T("heat", 1.0) * min(descents / T("full", 30), 1) ** T("hp", 0.35)
+        current.heat = _HOTTEST * min(descents / _DESCENTS_TO_MELT, 1) ** 0.35
         if news.spent > self.horizon:
-            current.heat *= (1, 2, 0.5, 4, 0.25)[current.number % 5]
+            current.heat *= _LATER_HEATS[current.number % len(_LATER_HEATS)]
 
     def _end_of_round(self, memory: Anneal, news: News) -> int:
         """Rounds grow, so that a good answer comes early, and one ends with the horizon."""
-        length = round(max(T("round", 100) * memory.descent, news.spent * (T("grow", 2) if news.spent < self.horizon else 0.5)))
+        length = round(max(_DESCENTS_A_ROUND * memory.descent, news.spent * (2 if news.spent < self.horizon else 0.5)))
         left = self.horizon - news.spent
         return self.horizon if 0 < left < 2 * length else news.spent + length
 
     def _begin_round(self, memory: Anneal, news: News, rng: Rng) -> None:
         end, model = self._end_of_round(memory, news), memory.walkers.models[memory.walkers.active[0]]
-        count = min((end - news.spent) / (T("per", 60) * memory.descent), self.size / 2, _MODEL_NUMBERS / model.size)
+        count = min(
+            (end - news.spent) / (_DESCENTS_A_WALKER * memory.descent), self.size / 2, _MODEL_NUMBERS / model.size
+        )
         genes = sample(self.space, min(max(int(count), 1), _MOST_WALKERS), rng)
         if len(genes) > 1 or memory.round.number % 2:
             genes[0] = news.best.genes[0]
-        if len(genes) > 1 or not memory.round.number % 2:
+        if len(genes) > 1 or not memory.round.number % 2:  # a fresh descent measures the step anew
             memory.figures[walk.DOWNHILL] = 0
         memory.walkers, memory.temperature = Walkers.at(genes, news.constraints, model), 0.0
         memory.round = Round(memory.round.number + 1, end)

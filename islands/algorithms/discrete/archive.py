@@ -6,6 +6,7 @@ import numpy as np
 
 from islands.arrays import Bools, Floats, Ints
 from islands.plain import stored
+from islands.population import Population
 
 _MOST_ROWS = 2_000
 
@@ -27,6 +28,19 @@ class Archive:
 
     def ranking(self) -> Ints:
         return np.lexsort(self.standings.T[::-1])
+
+    def leaders(self, count: int) -> Population:
+        """The best distinct rows, with their standings for scores."""
+        rows = self.ranking()[: 8 * count]
+        rows = rows[np.sort(np.unique(self.genes[rows], axis=0, return_index=True)[1])[:count]]
+        return Population(self.genes[rows], self.standings[rows, 1:], self.standings[rows, 0])
+
+    def shows_equality(self) -> bool:
+        """Whether two neighbouring excesses are opposites, with next to no room between them."""
+        excess = self.outputs[:32, 1:]
+        excess = excess[(np.abs(excess) < 1e100).all(axis=1)]
+        room = np.abs(excess[:, 1:] + excess[:, :-1]).sum(axis=0)
+        return bool((room < 1e-4 * np.abs(excess[:, 1:]).sum(axis=0)).any())
 
     def add(self, genes: Floats, outputs: Floats, standing: list[float], closeness: Floats) -> None:
         """Rows are close when no gene differs by as much as its `closeness`."""

@@ -11,7 +11,6 @@ from islands.algorithms.continuous.descent import Descent
 from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
 from islands.algorithms.continuous.shade import Shade
 from islands.algorithms.discrete.stage import News, Stage
-from islands.algorithms.discrete.tune import T
 from islands.arrays import Floats, Rng
 from islands.operators.sampling import sample
 from islands.plain import stored
@@ -23,6 +22,8 @@ from islands.space.layout import STRING_KINDS
 _MOST_CHANGES = 100  # in one round of hops
 _MOST_OPTIONS = 16  # of one gene, in that round
 _NO_CHANGE = [-1, 0]
+_FIRST_EVOLUTION = 200  # evaluations for each gene
+_SHORTEST_EVOLUTION = 100  # the same, for one that follows hops
 
 
 @stored("discrete.numbers")
@@ -43,8 +44,6 @@ class Numbers(Stage[Cycle]):
     whole numbers. Then each hop changes one option or whole number of the best, fits the other numbers to it, and
     gives up once that cannot win. Every new best is refined to the last digits."""
 
-    winning_share = 1.0
-
     def __init__(self, space: Space, size: int, horizon: int, constrained: bool, portion: float) -> None:
         """`portion` is the part of the island's evaluations that it can count on."""
         super().__init__(space, size, horizon)
@@ -53,7 +52,9 @@ class Numbers(Stage[Cycle]):
         width = max(block.columns.stop for block in space.blocks if block.kind in STRING_KINDS)
         whole = np.append(self.numbers.whole, np.ones(width - self.numbers.width, np.bool_))
         self.strings = Box(space.low[:width], space.high[:width], whole)
-        self.can_descend = 0 < len(self.numbers.reals) <= (descent.WIDEST_CONSTRAINED if constrained else descent.WIDEST)
+        self.can_descend = (
+            0 < len(self.numbers.reals) <= (descent.WIDEST_CONSTRAINED if constrained else descent.WIDEST)
+        )
         self.changeable = np.flatnonzero(whole & (self.strings.low < self.strings.high))
         if not self.can_descend:
             self.changeable = self.changeable[self.changeable >= self.numbers.width]
@@ -99,8 +100,8 @@ class Numbers(Stage[Cycle]):
             cycle.held = cycle.found.genes[0].copy()
             return self._descent(cycle.held, inf if standing(cycle.found) == (violation, value) else rival)
         if [violation, value + 1e-9 * abs(value)] < cycle.refined:
-            descended = isinstance(cycle.searcher, Descent) and cycle.found is not None
-            if self.can_descend and not (descended and standing(cycle.found) <= (violation, value + 1e-9 * abs(value))):
+            found = standing(cycle.found) if cycle.found and isinstance(cycle.searcher, Descent) else (inf, inf)
+            if self.can_descend and found > (violation, value + 1e-9 * abs(value)):
                 cycle.refined = [violation, value]
                 cycle.changes, cycle.rounds = [], 0
                 return self._descent(cycle.held, inf)
@@ -108,22 +109,22 @@ class Numbers(Stage[Cycle]):
                 cycle.changes, cycle.rounds = [], 0
             cycle.refined = [violation, value]
         ended = news.spent >= cycle.hops_end or cycle.rounds > 3
-        if ended and left * self.portion > T("least_de", 100) * self.strings.width:
+        if ended and left * self.portion > _SHORTEST_EVOLUTION * self.strings.width:
             return self._evolution(cycle, news, left, rng)
         return self._hop(cycle, rival, rng)
 
     def _evolution(self, cycle: Cycle, news: News, left: int, rng: Rng) -> Searcher:
         """Each run is twice as long as the last, and one ends shortly before the horizon."""
         left = round(left * self.portion)
-        budget = T("b0", 200) * self.strings.width << min(cycle.evolutions, 40)
+        budget = _FIRST_EVOLUTION * self.strings.width << min(cycle.evolutions, 40)
         if left < 2.5 * budget:
-            budget = round(T("last", 0.75) * left)
-        members = min(max(round(T("dem", 0.8) * isqrt(budget)), 8), 500, 2**20 // self.strings.width + 4)
+            budget = round(0.75 * left)
+        members = min(max(round(0.8 * isqrt(budget)), 8), 500, 2**20 // self.strings.width + 4)
         shade = Shade.begin(self.strings, members, self.size, budget, False, rng)
         if not cycle.evolutions:
             shade.members.genes[0] = cycle.held[: self.strings.width]
         cycle.evolutions += 1
-        cycle.hops_end = news.spent + round(T("hopend", 1.5) * budget / self.portion)
+        cycle.hops_end = news.spent + round(1.5 * budget / self.portion)
         return shade
 
     def _hop(self, cycle: Cycle, rival: float, rng: Rng) -> Searcher:

@@ -22,6 +22,7 @@ from islands.plain import stored
 from islands.population import Population, Scored
 from islands.problems.base import Problem
 
+_COSTLY_HORIZON = 50_000  # longer jobs have cheap calls, and the engine itself never repeats a slow one
 _FREE_ASKS = 12  # that a stage may have answered from memory before other candidates are found for the generation
 _MOST_SAMPLED_GENES = 2**20  # in one search for a candidate that is new
 
@@ -59,14 +60,14 @@ class Discrete(Algorithm[State]):
         super().__init__(settings, context)
         problem, layout = self.problem, context.layout
         self.stages = choice.stages(problem, layout.size, max(context.horizon // layout.count, 1), context.horizon)
-        self.remembers = problem.has_evaluator and not problem.noisy
+        self.remembers = problem.has_evaluator and not problem.noisy and context.horizon <= _COSTLY_HORIZON
         # Workers, and users who chose a size, count on full generations.
         usual = choice.layout(problem, context.horizon, None)
         self.steady = (layout.count, layout.size) != (usual.count, usual.size)
 
     @classmethod
     def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
-        return Ga if problem.noisy else cls
+        return cls if choice.suits(problem, horizon) else Ga
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
@@ -149,6 +150,8 @@ class Discrete(Algorithm[State]):
             stage.accept(memory, state.news, migrants)
 
     def population(self, state: State) -> Population:
+        if self.problem.noisy and state.memories:
+            return state.memories[0].archive.leaders(self.size)
         return state.elite
 
     def _ask_stage(self, state: State, rng: Rng) -> Floats:
@@ -177,7 +180,7 @@ class Discrete(Algorithm[State]):
 
     def _fill(self, state: State, rows: Floats, rng: Rng) -> Floats:
         """Makes a full generation, with mutants of the elite and then with random rows: new ones, if any are left."""
-        count, given = 2 * self.size, len(rows)
+        count = 2 * self.size
         most = count if state.exhausted else min(10 * len(state.recall.scores), _MOST_SAMPLED_GENES // self.space.width)
         near = bool(state.memories)
         while len(rows) < self.size:
@@ -193,7 +196,7 @@ class Discrete(Algorithm[State]):
                 state.exhausted |= not len(rows)
                 return np.concatenate([rows, others])[: self.size] if self.steady or not len(rows) else rows
             near, count = near and count < 8 * self.size, count * 4
-        return rows[: max(given, self.size)]
+        return rows
 
     def _keys(self, genes: Floats) -> list[int]:
         return candidate_keys(self.problem.values(genes), np.uint64(0), False).tolist()

@@ -25,8 +25,8 @@ def natures(space: Space) -> Ints:
 
 
 def most_promising(
-    promise: Callable[[Floats], Floats], centres: Floats, low: Floats, high: Floats, nature: Ints, effort: tuple[int, int],
-    rng: Rng,
+    promise: Callable[[Floats], Floats], centres: Floats, low: Floats, high: Floats, nature: Ints,
+    effort: tuple[int, int], rng: Rng,
 ) -> Floats:  # fmt: skip
     """One row for each region. `promise` scores rows that are grouped by region; `effort` is members and rounds."""
     members = centres[:, None].repeat(effort[0], axis=1)

@@ -9,7 +9,9 @@ from islands.arrays import Floats, Ints
 from islands.plain import stored
 from islands.population import Scored
 
-_MOST_NUMBERS = 2**17  # remembered in all; past this the older half of the candidates is forgotten
+# Past either of these, the older half is forgotten.
+_MOST_CANDIDATES = 2**14
+_MOST_NUMBERS = 2**19
 
 
 @stored("discrete.recall")
@@ -40,5 +42,5 @@ class Recall:
         self.scores = dict.fromkeys(self.scores, np.full(2 + constraints, np.inf).tobytes())
 
     def trim(self, constraints: int) -> None:
-        if len(self.scores) * (2 + constraints) > _MOST_NUMBERS:
+        if len(self.scores) > min(_MOST_CANDIDATES, _MOST_NUMBERS // (2 + constraints)):
             self.scores = dict(islice(self.scores.items(), len(self.scores) // 2, None))

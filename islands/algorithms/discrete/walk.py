@@ -7,6 +7,7 @@ a weight for each channel: the objective and each constraint, or the energy alon
 import numpy as np
 
 from islands.algorithms.discrete.moves import (
+    NEAR,
     REVERSE,
     SHAPE,
     WHOLE,
@@ -28,11 +29,12 @@ GAIN, TRIES, ERRORS = range(3)
 ERROR_CLASSES = 4
 # A column's statistics: the total and number of its changes, the weight of its penalty, and the resulting price.
 CHANGE, CHANGES, WEIGHT, PRICE = range(4)
-# Figures of the walk: the mean log size of recent downhill steps, how many there were, and how many went uphill.
+# Figures of the walk: the mean log size of recent downhill steps, how many there were, and uphill steps not yet counted.
 LOG_STEP, DOWNHILL, UPHILL = range(3)
 
 _MOST_MERGES = 64
-_LEAST_SHARE = 0.03  # of the best kind's share, for any kind
+_LEAST_SHARE = 0.04  # of the best kind's share, for any kind
+_NEAR_SHARE = 0.05  # near moves are few, and are accepted often only because they undo each other
 _MOST_KNOWN = 0.95
 
 
@@ -98,6 +100,7 @@ def propose(
     total = top = 0.0
     for kind in range(len(kinds)):
         shares[kind] = (statistics[kind, GAIN] + 0.3) / (statistics[kind, TRIES] + 3.0)
+        shares[kind] *= _NEAR_SHARE if kinds[kind, NEAR] else 1.0
         top = max(top, shares[kind])
     for kind in range(len(kinds)):
         total += max(shares[kind], _LEAST_SHARE * top)

@@ -1,0 +1,201 @@
+"""`auto` on bits, choices and permutations, alone and mixed with numbers."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import islands
+from benchmarks import combinatorial_problems, mixed_problems
+from islands.algorithms.discrete.mixing import linkage_tree
+from islands.engine.plan import Plan
+from islands.evaluators.outcomes import Outcomes
+from islands.plain import pack, unpack
+from islands.rng import stream
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+REALS = {"type": "real", "low": -5, "high": 5, "size": 3}
+OPTIONS = {"type": "choice", "options": [0, 3, 1, 2]}
+SPACES = {
+    "one bit": {"b": {"type": "bit"}},
+    "one option": {"c": {"type": "choice", "options": [4]}},
+    "one item": {"p": {"type": "permutation", "size": 1}},
+    "two items": {"p": {"type": "permutation", "size": 2}},
+    "one item repeated": {"p": {"type": "permutation", "size": 1, "repeat": 3}},
+    "orders": {"p": {"type": "permutation", "size": 3}, "q": {"type": "permutation", "size": 8, "repeat": 4}},
+    "strings": {"b": {"type": "bit", "size": 5}, "c": OPTIONS, "d": {"type": "choice", "options": [1, 2]}},
+    "fixed numbers": {
+        "x": {"type": "real", "low": 2, "high": 2},
+        "k": {"type": "int", "low": 1, "high": 1},
+        "c": OPTIONS,
+    },
+    "wholes": {"k": {"type": "int", "low": -3, "high": 3000, "size": 2}, "c": OPTIONS},
+    "mixed": {"x": REALS, "k": {"type": "int", "low": 1, "high": 900, "log": True}, "c": OPTIONS},
+    "all": {
+        "x": REALS,
+        "k": {"type": "int", "low": 0, "high": 9},
+        "c": OPTIONS,
+        "p": {"type": "permutation", "size": 5},
+    },
+}
+
+
+def solve(job, evaluations, **more):
+    return islands.run(job | {"stop": {"evaluations": evaluations}, "seed": 1} | more)
+
+
+def value(result):
+    assert result["best"]["feasible"]
+    return result["best"]["objectives"]["fitness"]
+
+
+def drive(job, folder, generations, repack):
+    """Runs two islands by hand, with a score that is rough, fails in places, and fails whole in one generation."""
+    plan = Plan(job, folder)
+    rngs = [stream(1, island) for island in range(2)]
+    states = [method.start(plan.initial, rng) for method, rng in zip(plan.algorithms, rngs, strict=True)]
+    asked = []
+    for generation in range(generations):
+        for island, (method, rng) in enumerate(zip(plan.algorithms, rngs, strict=True)):
+            genes = method.ask(states[island], rng).copy()
+            asked.append(genes)
+            states[island] = unpack(pack(states[island])) if repack else states[island]
+            weights = np.cos(np.arange(genes.shape[1]) + 1)
+            outcomes = Outcomes({"value": np.sin(genes) @ weights}, np.zeros(len(genes)), {})
+            scored = plan.problem.score(genes, outcomes if plan.problem.has_evaluator else None)
+            failed = (np.sin(genes @ weights) > 0.9) | (generation in (0, 7))
+            scored.objectives[failed] = scored.violation[failed] = scored.excess[failed] = np.inf
+            scored.excess = scored.excess[:, :0] if failed.all() else scored.excess
+            method.tell(states[island], scored, rng)
+            if generation % 5 == 4:
+                method.accept(states[island], method.emigrants(states[1 - island], 2), rng)
+    return plan, asked
+
+
+@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize("costly", [False, True])
+@pytest.mark.parametrize("name", SPACES)
+def test_candidates_are_valid_and_packing_changes_nothing(name, costly, size, tmp_path):
+    total = " + ".join(f"sum(cos({variable} * 1.7))" for variable in SPACES[name])
+    job = {
+        "variables": SPACES[name],
+        "minimize": "value" if costly else total,
+        "constraints": [f"{total} <= 2"],
+        "evaluator": {"type": "python", "function": "a:b"} if costly else None,
+        "islands": {"count": 2, "size": size},
+        "algorithm": {"horizon": 60 * size},
+    }
+    generations = 14 if costly and "p" not in SPACES[name] else 90
+    plan, asked = drive(job, tmp_path, generations, repack=False)
+    assert [len(genes) for genes in asked] == [size] * len(asked)
+    genes, space = np.concatenate(asked), plan.problem.space
+    assert np.array_equal(genes, np.concatenate(drive(job, tmp_path, generations, repack=True)[1]))
+    assert ((space.low <= genes) & (genes <= space.high)).all()
+    for block in space.blocks:
+        part = genes[:, block.columns]
+        assert block.kind == "real" or (part % 1 == 0).all()
+        assert block.kind != "permutation" or (np.sort(part) == np.arange(part.shape[1])).all()
+
+
+@pytest.mark.parametrize(
+    ("variable", "candidates"),
+    [
+        ({"type": "bit", "size": 4}, 16),
+        ({"type": "bit", "size": 7}, 128),
+        ({"type": "permutation", "size": 5}, 120),
+        ({"type": "permutation", "size": 3, "repeat": 2}, 90),
+    ],
+)
+def test_nothing_is_repeated_while_something_is_new_and_the_job_still_ends(variable, candidates):
+    calls = []
+
+    def function(v):
+        calls.append(tuple(v))
+        return float(v @ np.sin(np.arange(len(v))))
+
+    result = solve({"variables": {"v": variable}, "evaluator": {"function": function}, "minimize": "value"}, 1000)
+    assert result["evaluations"] == 1000
+    assert len(set(calls[:candidates])) == candidates
+
+
+def test_initial_solutions_come_first_and_are_built_on():
+    job = combinatorial_problems.drawn("onemax-400", 0).job
+    start = np.array(job["define"]["goal"])
+    start[:3] ^= 1
+    assert value(solve(job, 1, initial=[{"x": start.tolist()}])) == 397
+    assert value(solve(job, 1500, initial=[{"x": start.tolist()}])) == 400
+
+
+@pytest.mark.parametrize(("name", "evaluations"), [("onemax-1000", 8_000), ("traps-50", 100_000)])
+def test_reaches_a_known_optimum(name, evaluations):
+    case = combinatorial_problems.drawn(name, 2)
+    assert value(solve(case.job, evaluations)) == case.best
+
+
+def test_a_knapsack_matches_dynamic_programming():
+    rng = np.random.default_rng(3)
+    weights = rng.integers(1, 100, 60)
+    profits, best = weights + rng.integers(0, 30, 60), np.zeros(501)
+    for weight, profit in zip(weights, profits, strict=True):
+        best[weight:] = np.maximum(best[weight:], best[:-weight] + profit)
+    assert value(solve(combinatorial_problems.knapsack(profits, weights, 500), 50_000)) >= 0.995 * best[-1]
+
+
+def test_a_tour_of_a_circle_goes_round_it():
+    job = combinatorial_problems.drawn("tour-40", 0).job
+    angles = np.random.default_rng(0).permutation(40) * np.pi / 20
+    job["define"] = {"X": np.cos(angles).tolist(), "Y": np.sin(angles).tolist()}
+    assert value(solve(job, 10_000)) == pytest.approx(80 * np.sin(np.pi / 40))
+
+
+@pytest.mark.parametrize("name", ["nug12", "knapPI_3_100_1000_1", "ft06"])
+def test_small_public_instances(name, shared_data):
+    case = combinatorial_problems.public(shared_data)[name]
+    assert value(solve(case.job, 60_000)) == pytest.approx(case.best, rel=0.01)
+
+
+def test_linkage_finds_genes_that_vary_together():
+    rng = np.random.default_rng(0)
+    owners = rng.permutation(np.arange(12) % 4)
+    order, groups = linkage_tree(rng.integers(2, size=(200, 4))[:, owners].astype(float), rng)
+    found = [set(order[start:stop]) for start, stop in groups]
+    assert all(set(np.flatnonzero(owners == owner)) in found for owner in range(4))
+
+
+@pytest.mark.parametrize("limit", ["sum(x) >= 3 + c", "sum(x) == 3 + c"])
+def test_numbers_converge_on_a_boundary(limit):
+    job = {"variables": {"x": REALS, "c": OPTIONS}, "minimize": "sum(x**2) + c", "constraints": [limit]}
+    assert value(solve(job, 2_000)) == pytest.approx(3, abs=1e-5)
+
+
+def test_numbers_converge_beside_a_permutation_and_many_bits():
+    variables = {"x": REALS, "p": {"type": "permutation", "size": 8}, "b": {"type": "bit", "size": 20}}
+    formula = "sum((x - p[:3] / 3)**2) + sum(abs(p - goal)) + (sum(b) - 4)**2"
+    job = {"variables": variables, "define": {"goal": [3, 1, 7, 0, 2, 6, 5, 4]}, "minimize": formula}
+    assert value(solve(job, 20_000)) < 1e-10
+
+
+def test_a_run_improves_past_its_horizon():
+    job = combinatorial_problems.drawn("assignment-15", 0).job | {"algorithm": {"horizon": 1000}}
+    assert value(solve(job, 20_000)) < value(solve(job, 1000))
+
+
+def test_the_surrogate_saves_calls_amid_constraints_and_crashes():
+    job = mixed_problems.build("fenced", 1).job(200, 1)
+    result = islands.run(job)
+    assert result["failures"]["error"]
+    assert value(result) < value(solve(job, 2_000, algorithm="ga"))
+
+
+def test_a_lucky_score_is_not_trusted():
+    calls = Counter()
+
+    def function(x, c, seed):
+        calls[(*x, c)] += 1
+        return ((x - c) ** 2).sum() + abs(c - 2) + np.random.default_rng(seed).normal()
+
+    job = {"variables": {"x": REALS, "c": OPTIONS}, "evaluator": {"function": function, "noisy": True}}
+    best = solve(job, 300, minimize="value")["best"]["variables"]
+    assert best["c"] == 2 and np.square(np.subtract(best["x"], 2)).sum() < 0.5
+    assert calls[(*best["x"], 2)] > 1
