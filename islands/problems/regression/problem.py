@@ -61,7 +61,8 @@ class Regression(ReadyMade):
         self.max_size = spec.max_size
         self.max_nodes = 2 * spec.max_size + 1
         self.objectives = [Objective("error", 1.0), Objective("size", 1.0)]
-        self.space = Space({"formula": RealSpec(type="real", low=-1e150, high=1e150, size=3 * self.max_nodes)})
+        genes = {"type": "real", "low": -1e150, "high": 1e150, "size": 3 * self.max_nodes}
+        self.space = Space({"formula": RealSpec.model_validate(genes)})
 
     @property
     def allows_target(self) -> bool:

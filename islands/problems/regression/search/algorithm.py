@@ -159,7 +159,7 @@ class FormulaSearch(Algorithm[Island]):
         if self.problem.rows <= FINAL_ROWS:
             direct = [climber.formula for climber in state.climbers if not climber.link]
             waiting += [formula for formula in direct if formula.error > 1.01 * champion.error]
-        chosen = []
+        chosen: list[Fitted] = []
         for formula in waiting:
             if not formula.scored and len(chosen) < self._batch:
                 formula.scored = True
