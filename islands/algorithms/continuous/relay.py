@@ -24,17 +24,12 @@ _PARALLEL_SIZE = 8
 _CENTRAL_ISLANDS = 4
 
 
-def fits(problem: Problem) -> bool:
-    return problem.space.kinds <= {"real", "int"} and len(problem.objectives) == 1 and not problem.match
-
-
 def require_fit(name: str, problem: Problem) -> None:
     if problem.match:
         raise JobError("algorithm.name", f"{name} needs a fitness, and matches give none; use auto or ga")
     if len(problem.objectives) > 1:
         raise JobError("algorithm.name", f"{name} takes one objective; for several use auto or nsga2")
-    if not fits(problem):
-        others = ", ".join(sorted(problem.space.kinds - {"real", "int"}))
+    if others := ", ".join(sorted(problem.space.kinds - {"real", "int"})):
         raise JobError("algorithm.name", f"{name} takes real and int variables, not {others} genes; use auto or ga")
 
 
@@ -104,7 +99,7 @@ class Relay(Algorithm[RelayState]):
     def fitted(self, size: float) -> int:
         """A population near this size that memory allows and that fills whole generations."""
         rows = max(1, min(round(size), self.largest))
-        return ceil(rows / self.size - 0.25) * self.size or self.size if self.steady else rows
+        return max(1, ceil(rows / self.size - 0.25)) * self.size if self.steady else rows
 
     def origin(self, state: RelayState, rng: Rng) -> Floats:
         """Where to search from: the best known, or else the centre, which later islands leave to the first ones."""
@@ -200,7 +195,7 @@ class Relay(Algorithm[RelayState]):
     def _filler(self, state: RelayState, rng: Rng) -> Shade:
         if state.filler is None or state.filler.done:
             size = min(self.largest, max(self.size, 20))
-            state.filler = Shade.begin(self.box, size, size, 2**62, self.problem.noisy, rng)
+            state.filler = Shade.begin(self.box, size, size, self.remaining(state), self.problem.noisy, rng)
         return state.filler
 
 
