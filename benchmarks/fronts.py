@@ -1,6 +1,7 @@
 """Several objectives, beside pymoo's NSGA-II: hypervolume at equal budgets, and processor time for each evaluation."""
 
 import argparse
+import sys
 from pathlib import Path
 from statistics import median
 from time import process_time
@@ -70,7 +71,7 @@ def by_islands(case: Case, seed: int, algorithm: str) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5, help="each also draws its own shifts, rotations and tables")
+    parser.add_argument("--seeds", type=int, default=3, help="each also draws its own shifts, rotations and tables")
     parser.add_argument("--only", default="", help="runs the cases whose names hold this text")
     parser.add_argument("--calls", type=int, help="runs each case as a job with an evaluator and this budget")
     options = parser.parse_args()
@@ -93,6 +94,7 @@ def main() -> None:
                 | {"pymoo us": f"{cost:.0f}", "auto faster": f"{cost / auto_cost:.1f}"}
                 | {"nsga2 faster": f"{cost / nsga2_cost:.1f}"}
             )
+            print(*rows[-1].values(), sep=" | ", file=sys.stderr)
     print_table(rows)
 
 

@@ -48,6 +48,7 @@ class Nsga2(Algorithm[Nsga2State]):
             raise JobError("algorithm.name", 'matches give no objectives to trade; use "ga" or "auto"')
         self.variation = _variation(settings, self.problem)
         self.horizon = context.horizon / context.layout.count
+        self._affordable = _affordable(self.problem, int(self.horizon))
         if self.problem.noisy:
             self.batch_limit = 2 * self.size
 
@@ -58,7 +59,7 @@ class Nsga2(Algorithm[Nsga2State]):
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
-        size = min(max(isqrt(horizon * len(problem.objectives)) // 4, 12), 200)
+        size = min(_affordable(problem, horizon), 200)
         count = min(max(horizon // (size * _GENERATIONS), 1), 8)
         if problem.has_evaluator and (parallelism or 1) > 1:
             # Islands wait only for their own slowest call, so several keep the workers busier than one.
@@ -76,7 +77,8 @@ class Nsga2(Algorithm[Nsga2State]):
         population = state.population
         if not state.evaluations:
             return population.genes
-        parents = couples(population.objectives, tournament(self.size, self.size, rng), rng)
+        breeding = self.breeding(state, 1.0)
+        parents = couples(population.objectives[:breeding], tournament(self.size, breeding, rng), rng)
         children = self.variation.breed(population.genes, parents, rng, self.progress(state))
         self.renew(population, children, rng)
         if self.problem.noisy:  # a lucky score must not keep its owner alive
@@ -105,6 +107,13 @@ class Nsga2(Algorithm[Nsga2State]):
     def progress(self, state: Nsga2State) -> float:
         return min(state.evaluations / self.horizon, 1.0)
 
+    def breeding(self, state: Nsga2State, at_first: float) -> int:
+        """How many of the best are parents: a share of what the budget affords, which grows as it is spent.
+
+        A few parents converge faster than many, and every prefix of the population is spread over the front.
+        """
+        return min(max(round(min(self._affordable, self.size) * (at_first + self.progress(state))), 4), self.size)
+
     def survive(self, state: Nsga2State, members: Population) -> Ints:
         rows = best_first(members, self.size)
         state.population = members.take(rows)
@@ -119,6 +128,11 @@ class Nsga2(Algorithm[Nsga2State]):
             changed = children[rows]
             self.variation.mutate(changed, rng)
             children[rows] = changed
+
+
+def _affordable(problem: Problem, horizon: int) -> int:
+    """The population that a budget can bring to the front."""
+    return max(isqrt(horizon * len(problem.objectives)) // 4, 12)
 
 
 def _variation(settings: Any, problem: Problem) -> Variation:

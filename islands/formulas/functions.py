@@ -155,10 +155,11 @@ def matmul(a: Value, b: Value) -> Value:
     if len(a.shape) == 2 and a.constant and not b.constant:
         return transpose(matmul(transpose(b), transpose(a)))
     if len(b.shape) == 2 and b.numeric().constant and b.data.size and not a.numeric().constant:
-        if len(a.shape) == 2:
+        if len(a.shape) == 1:
+            a.tape.require_room(*b.shape)
+            return Value(a.tape, a.tape.emit(Op.MATMUL, b.shape[1], a.packed(), data=b.data, q=b.shape[0]))
+        if a.shape[0] <= b.data.size:  # an instruction for each row pays only when it has enough to do
             return join(np.stack, [matmul(a.arranged(row), b) for row in a.data])
-        a.tape.require_room(*b.shape)
-        return Value(a.tape, a.tape.emit(Op.MATMUL, b.shape[1], a.packed(), data=b.data, q=b.shape[0]))
     left = a.arranged(a.data.T[..., None] if len(b.shape) == 2 else a.data.T)
     return reduce(Op.add, left * (b.arranged(b.data[:, None]) if len(a.shape) == 2 else b), (0,))
 

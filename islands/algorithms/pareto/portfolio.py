@@ -102,8 +102,7 @@ class ParetoPortfolio(Nsga2):
         yields = state.earned / state.spent + 1e-30
         shares = _EVEN_SHARE / len(yields) + (1 - _EVEN_SHARE) * yields / yields.sum()
         origins = shares.cumsum()[:-1].searchsorted((np.arange(count) + random.random()) / count)
-        # Early on, a few parents converge faster than many. Every prefix of the population is spread over the front.
-        breeding = max(round(self.size * min(0.5 + self.progress(state), 1.0)), min(self.size, 4))
+        breeding = self.breeding(state, 0.5)
         members = Population(
             population.genes[:breeding], population.objectives[:breeding], population.violation[:breeding]
         )
