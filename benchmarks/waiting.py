@@ -1,36 +1,19 @@
-"""What a user waits for beyond the kernels: small jobs, commands, calls into Python, and a second worker."""
+"""What a user waits for beyond the kernels: small jobs, commands and start-up; and the memory that it takes."""
 
 import json
 import tempfile
 from pathlib import Path
 from statistics import median
 
+from benchmarks.ga import job
 from benchmarks.harness import peak_megabytes, print_table, run_command, serve
 
 REALS = {"x": {"type": "real", "low": -5, "high": 5, "size": 10}}
-EIGHT_ISLANDS = {
-    "variables": {"x": {"type": "real", "low": -5.12, "high": 5.12, "size": 30}},
-    "minimize": "sum(x**2 - 10 * cos(2 * pi * x))",
-    "algorithm": "ga",
-    "islands": {"count": 8},
-    "stop": {"evaluations": 20_000_000},
-    "seed": 1,
-}
 
 
 def small_job(number: int):
     formula = f"sum((x - {number / 10})**2 + {number} * sin({number + 1} * x))"
     return {"variables": REALS, "minimize": formula, "stop": {"evaluations": 2_000}}
-
-
-def trivial_calls(batch: bool, evaluations: int, algorithm: str):
-    return {
-        "variables": REALS,
-        "files": {"model.py": "def f(x): return x[:, 0] - x[:, 1]" if batch else "def f(x): return x[0] - x[1]"},
-        "evaluator": {"type": "python", "function": "model:f", "batch": batch},
-        "algorithm": algorithm,
-        "stop": {"evaluations": evaluations},
-    }
 
 
 def main() -> None:
@@ -49,18 +32,9 @@ def main() -> None:
             figures["The same by `islands run --url` (s)"] = command("run", path, "--url", service.url)
             figures["`islands status` (s)"] = command("status", "--url", service.url)
             figures["`islands --help` (s)"] = command("--help")
-            for algorithm in ("ga", "auto"):
-                for batch, evaluations in ((False, 300_000), (True, 3_000_000)):
-                    service.run(trivial_calls(batch, 60_000, algorithm))
-                    result, seconds = service.run(trivial_calls(batch, evaluations, algorithm))
-                    kind = "`batch` function, candidates" if batch else "function, calls"
-                    figures[f"A trivial {kind} a second, `{algorithm}`"] = result["calls"] / seconds
-            one = min(service.run(EIGHT_ISLANDS)[1] for _ in range(3))
+            service.run(job("rastrigin", 30, 3_000, seed=1))
             figures["Peak memory of the worker (MB)"] = peak_megabytes(service.workers[0])
             figures["Peak memory of the controller (MB)"] = peak_megabytes(service.controller)
-        with serve(2) as service:
-            two = min(service.run(EIGHT_ISLANDS)[1] for _ in range(3))
-            figures["Eight islands: speed on two workers over one"] = one / two
         figures["`islands run` of the small job, with a service of its own (s)"] = median(
             run_command("run", path)[1] for _ in range(3)
         )

@@ -7,13 +7,13 @@ import numpy as np
 from islands.arrays import Floats, Ints
 from islands.engine.records import COLUMNS, Fault, Notes, Trace
 from islands.evaluators.outcomes import Outcomes
-from islands.kernel import kernel
+from islands.kernel import lean
 from islands.population import Population
 
 NOT_FINITE = "an objective or a constraint is not a finite number"
 
 
-@kernel
+@lean
 def review(objectives: Floats, violation: Floats, best: Floats, improved: Ints) -> tuple[int, int, float]:
     """Lists in `improved` each row that beats `best`, a (violation, objective) pair which it keeps up to date.
 
