@@ -47,7 +47,7 @@ def _grammar(strand: Strand) -> tuple[Ints, Grammar]:
 
 @inlined
 def _arity(gene: float, arities: Ints) -> int:
-    return arities[int(gene - SYMBOL)] if gene >= SYMBOL else 0
+    return arities[np.uint64(int(max(gene - SYMBOL, 0.0)))] * (gene >= SYMBOL)  # no branch to mispredict
 
 
 @kernel
@@ -71,7 +71,7 @@ def _survey(tree: Floats, arities: Ints, survey: Ints) -> int:
     return length
 
 
-@kernel
+@inlined
 def _leaf(grammar: Grammar, rng: Rng) -> float:
     if uniform(rng) >= grammar.constant_chance:
         return SYMBOL + grammar.functions + below(rng, grammar.inputs)
@@ -99,7 +99,7 @@ def _grow(tree: Floats, room: int, height: int, leaf_chance: float, arities: Int
     return length
 
 
-@kernel
+@inlined
 def _graft(child: Floats, stock: Floats, length: int, node: int, cut: int, scion: Floats) -> None:
     """`child` becomes `stock` with `scion` in place of the `cut` genes from `node` on."""
     shift = len(scion) - cut
@@ -138,7 +138,7 @@ class RampedHalfAndHalf(Sampling):
         return sample
 
 
-@kernel
+@inlined
 def _crossing_point(survey: Ints, length: int, rng: Rng) -> int:
     inner = length > 1 and uniform(rng) < _INNER_CHANCE
     while True:
@@ -209,7 +209,7 @@ class SubtreeMutation(Mutation):
         return lambda children, rng: _regrow(children, rng, rate, arities, grammar)
 
 
-@kernel
+@inlined
 def _like(gene: float, arities: Ints, grammar: Grammar, rng: Rng) -> float:
     """A node that can stand in this one's place, and may be the same."""
     arity = _arity(gene, arities)
@@ -225,11 +225,13 @@ def _like(gene: float, arities: Ints, grammar: Grammar, rng: Rng) -> float:
 
 @kernel
 def _point(children: Floats, rng: Rng, rate: float, arities: Ints, grammar: Grammar) -> None:
-    survey = np.empty((4, children.shape[1]), np.int64)
     for row in range(len(children)):
         if uniform(rng) >= rate:
             continue
-        length = _survey(children[row], arities, survey)
+        length, waiting = 0, 1
+        while waiting:
+            waiting += _arity(children[row, np.uint64(length)], arities) - 1
+            length += 1
         for _ in range(_TRIES):
             node = below(rng, length)
             old = children[row, node]
