@@ -10,8 +10,10 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 
 from service.api.access import Access
 from service.api.app import create_app
@@ -80,6 +82,10 @@ class _Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         self.fault = self._find_fault()
         return await super().on_tick(counter) or self.fault is not None
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        cast(FastAPI, self.config.app).state.endings.close()
+        await super().shutdown(sockets)
 
     def exit_with_owner(self) -> None:
         os.read(0, 1)

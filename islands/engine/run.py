@@ -137,7 +137,7 @@ class Run:
     @property
     def progress(self) -> float:
         state, stop = self.state, self.stop
-        if state.ended:
+        if state.ended and state.ended != "failures":
             return 1.0
         shares = [state.ledger.evaluations / stop.evaluations if stop.evaluations else 0.0]
         if stop.generations is not None:

@@ -16,6 +16,7 @@ class Endings:
 
     def __init__(self) -> None:
         self._events: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        self.closing = False
 
     @contextmanager
     def of(self, id: str) -> Iterator[asyncio.Event]:
@@ -32,6 +33,12 @@ class Endings:
     def announce(self, id: str) -> None:
         for event in self._events.get(id, ()):
             event.set()
+
+    def close(self) -> None:
+        """Lets every waiting request finish, so that the server can stop."""
+        self.closing = True
+        for id in self._events:
+            self.announce(id)
 
 
 async def wait_for(event: asyncio.Event, seconds: float) -> None:

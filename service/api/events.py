@@ -33,8 +33,9 @@ async def events(
     cursor = _Cursor(control, id, int(run or 0), int(generation))
 
     async def stream() -> AsyncIterator[str]:
-        with request.app.state.endings.of(id) as ended, suppress(NoSuchJob):
-            while not cursor.finished:
+        endings = request.app.state.endings
+        with endings.of(id) as ended, suppress(NoSuchJob):
+            while not (cursor.finished or endings.closing):
                 ended.clear()
                 yield await run_in_threadpool(cursor.advance)
                 await wait_for(ended, 0 if cursor.finished else _PAUSE_SECONDS)

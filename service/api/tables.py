@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from islands.engine import tables
 from islands.engine.results import Answers, Json, individual, strict
+from islands.rows import by_island
 from service.api.bodies import json_reply
 from service.api.context import Control
 from service.api.jobs import Limit, Offset
@@ -27,13 +28,8 @@ def history(request: Request, control: Control, id: str, run: Offset | None = No
         band = {"band": tables.band(plan, state)} if plan.job.runs > 1 else {}
     if not _wants_csv(request, format):
         return json_reply({"history": rows} | band)
-    by_island = [
-        {key: row[key] for key in ("run", "generation", "evaluations", "best")}
-        | {key if key == "island" else f"island_{key}": value for key, value in island.items()}
-        for row in rows
-        for island in row["islands"] or [{}]
-    ]
-    return csv_reply("history", by_island, len(by_island))
+    flat = by_island(rows)
+    return csv_reply("history", flat, len(flat))
 
 
 @router.get("/population")
