@@ -6,7 +6,7 @@ from math import ceil, exp, inf
 import numpy as np
 
 from islands.algorithms.continuous.searcher import leader, standing
-from islands.algorithms.discrete import walk
+from islands.algorithms.discrete import energy, walk
 from islands.algorithms.discrete.moves import Moves
 from islands.algorithms.discrete.stage import News, Stage
 from islands.arrays import Floats, Ints, Rng
@@ -89,19 +89,19 @@ class Annealing(Stage[Anneal]):
         super().__init__(space, size, horizon)
         self.moves = Moves(space)
         # The share of rows that may be steps uphill. With more, walkers only wander; permutations melt sooner.
-        self.most_uphill = 0.08 if "permutation" in space.kinds else 0.25
+        self.most_uphill = 0.055 if "permutation" in space.kinds else 0.2
         # Moves that may be drawn for each one evaluated: a fixed amount of work in all, so short jobs are choosier.
-        self.draws = min(max((10**8 if costly else 10**6) // horizon, 16), 1_000)
+        self.draws = min(max((10**8 if costly else 200_000) // horizon, 16), 1_000)
 
     def start(self, news: News, first: Scored, rng: Rng) -> Anneal:
         channels = 2 + news.constraints * (news.constraints <= _MODELLED_CONSTRAINTS)
         features = min(self.moves.features, _MODEL_NUMBERS // channels, 8 * self.horizon)
         model = np.zeros((1 << max(features - 1, 1).bit_length(), channels))
         columns = np.zeros((1 + news.constraints, 4))
-        columns[:, [walk.WEIGHT, walk.PRICE]] = 2
+        columns[:, [energy.WEIGHT, energy.PRICE]] = 2
         statistics = np.zeros((len(self.moves.kinds), walk.ERRORS + walk.ERROR_CLASSES))
         walkers = Walkers.at(news.best.genes.copy(), news.constraints, model)
-        return Anneal(walkers, Round(0, 0), statistics, columns, np.zeros(3), np.zeros((self.size, 6)))
+        return Anneal(walkers, Round(0, 0), statistics, columns, np.zeros(4), np.zeros((self.size, 6)))
 
     def ask(self, memory: Anneal, news: News, rng: Rng) -> Floats:
         self._steer(memory, news, rng)
@@ -146,7 +146,7 @@ class Annealing(Stage[Anneal]):
         current, walkers = memory.round, memory.walkers
         coldest = min(_COLDEST, current.heat / 2)
         surplus = memory.figures.item(walk.UPHILL) - self.most_uphill * (1 - 0.75 * progress) * self.size
-        current.damping, memory.figures[walk.UPHILL] = max(current.damping + 0.003 * surplus, 0.0), 0
+        current.damping, memory.figures[walk.UPHILL] = min(max(current.damping + 0.003 * surplus, 0.0), 1.0), 0
         heat = current.heat * (coldest / current.heat) ** progress * exp(-current.damping)
         memory.temperature = current.step * heat if progress < 0.97 else 0.0
         if len(walkers.active) > ceil(len(walkers.notes) ** (1 - progress**2)):
@@ -158,6 +158,7 @@ class Annealing(Stage[Anneal]):
             memory.descent = float(current.tried)
             current.end = self._end_of_round(memory, news)
         current.step, current.cooling_from = exp(memory.figures[walk.LOG_STEP]), news.spent
+        memory.figures[walk.FULL_STEP] = current.step
         current.end = max(current.end, news.spent + self.size)
         descents = (current.end - news.spent) / walkers / memory.descent
         current.heat = _HOTTEST * min(descents / _DESCENTS_TO_MELT, 1) ** 0.35

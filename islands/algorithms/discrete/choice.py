@@ -11,6 +11,7 @@ from islands.problems.base import Problem
 from islands.space import Space
 
 _GUIDED_WIDTH = 64
+_GUIDED_SIZE = 500  # larger generations would use up the surrogate's part before it had learned anything
 _GUIDED_EVALUATIONS = 5_000  # over all islands, which bounds the time spent on models
 _FEW_OPTIONS = 12  # bits and choices that the stage for numbers can manage alone
 _ISLAND_EVALUATIONS = 5_000  # for each gene, before a formula's budget is worth splitting
@@ -40,7 +41,7 @@ def stages(problem: Problem, size: int, share: int, horizon: int) -> list[Stage]
     """`share` is one island's part of the horizon."""
     space, numbers = problem.space, _count_numbers(problem.space)
     chosen: list[Stage] = []
-    if _can_guide(problem):
+    if _can_guide(problem) and (size <= _GUIDED_SIZE or problem.noisy):
         from islands.algorithms.discrete.guided import Guided  # SciPy is slow to import
 
         if problem.noisy:

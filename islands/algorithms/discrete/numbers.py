@@ -139,7 +139,7 @@ class Numbers(Stage[Cycle]):
             redrawn = np.flatnonzero(chance.random(self.strings.width) < chance.random() ** 2)
             genes[redrawn] = sample(self.space, 1, rng)[0, redrawn]
         # Descent is much the cheaper, but it holds whole numbers and stops at the nearest dip.
-        if self.can_descend and column >= 0 and (column < box.width or cycle.rounds % 2 != box.has_whole):
+        if self.can_descend and column >= 0 and (column < box.width or cycle.rounds % 2):
             return self._descent(genes, rival)
         sigma = 0.2 * (0.25 if column >= 0 else 0.01) ** chance.random()
         cma = Cma.begin(box, genes[: box.width], sigma, usual_size(box.width))

@@ -134,7 +134,7 @@ class Discrete(Algorithm[State]):
 
     def accept(self, state: State, migrants: Population, rng: Rng) -> None:
         known = {row.tobytes() for row in state.elite.genes}
-        rows = [row for row in np.flatnonzero(migrants.violation < inf) if migrants.genes[row].tobytes() not in known]
+        rows = [n for n, row in enumerate(migrants.genes) if migrants.violation[n] < inf and row.tobytes() not in known]
         if not rows:
             return
         migrants = migrants.take(rows)

@@ -1,11 +1,18 @@
-"""The kernels of annealing: propose moves that a learned model does not rule out, then judge them.
-
-The model is additive in the features of moves.py. A feature's row holds how well it is known, from 0 to 1, and then
-a weight for each channel: the objective and each constraint, or the energy alone when constraints are many.
-"""
+"""The kernels of annealing: propose moves that the model does not rule out, then judge them."""
 
 import numpy as np
 
+from islands.algorithms.discrete.energy import (
+    CHANGE,
+    CHANGES,
+    doubt_of,
+    energy_of,
+    learn,
+    predict_energy,
+    reweigh,
+    set_prices,
+    violation_of,
+)
 from islands.algorithms.discrete.moves import (
     NEAR,
     REVERSE,
@@ -27,49 +34,13 @@ I, J, A, B, KIND, LUCK = range(6)  # noqa: E741
 # A kind's statistics. From ERRORS on they are the model's mean error, by how many features are unknown.
 GAIN, TRIES, ERRORS = range(3)
 ERROR_CLASSES = 4
-# A column's statistics: the total and number of its changes, the weight of its penalty, and the resulting price.
-CHANGE, CHANGES, WEIGHT, PRICE = range(4)
-# Figures of the walk: the mean log size of recent downhill steps, how many there were, and uphill steps not yet counted.
-LOG_STEP, DOWNHILL, UPHILL = range(3)
+# Figures of the walk: the mean log size of recent downhill steps, their number, and uphill steps not yet counted.
+# Those smaller than FULL_STEP count in part, since a walker can flicker among tiny steps at any temperature.
+LOG_STEP, DOWNHILL, UPHILL, FULL_STEP = range(4)
 
 _MOST_MERGES = 64
 _LEAST_SHARE = 0.04  # of the best kind's share, for any kind
 _NEAR_SHARE = 0.05  # near moves are few, and are accepted often only because they undo each other
-_MOST_KNOWN = 0.95
-
-
-@inlined
-def _energy(values: Floats, columns: Floats) -> float:
-    """`values` is the objective followed by the excesses."""
-    energy = values[0]
-    for column in range(1, len(values)):
-        energy += columns[column, PRICE] * max(values[column], 0.0)
-    return energy
-
-
-@inlined
-def _doubt(model: Floats, found: Ints, count: int) -> float:
-    doubt = 0.0
-    for k in range(count):
-        doubt += 1.0 - model[found[k] & (len(model) - 1), 0]
-    return doubt
-
-
-@inlined
-def _predict(model: Floats, found: Ints, count: int, channel: int) -> float:
-    change, mask = 0.0, len(model) - 1
-    for k in range(0, count, 2):
-        change += model[found[k] & mask, 1 + channel] - model[found[k + 1] & mask, 1 + channel]
-    return change
-
-
-@inlined
-def _predict_energy(model: Floats, found: Ints, count: int, values: Floats, columns: Floats) -> float:
-    change = _predict(model, found, count, 0)
-    for column in range(1, model.shape[1] - 1):
-        excess = values[column] + _predict(model, found, count, column)
-        change += columns[column, PRICE] * (max(excess, 0.0) - max(values[column], 0.0))
-    return change
 
 
 @inlined
@@ -126,8 +97,8 @@ def propose(
                     kind = -1
                     continue
                 count = list_features(kinds[kind, SHAPE], i, j, a, b, genes, position, found)
-                change = _predict_energy(model, found, count, known, columns)
-                leeway = temperature + 0.5 * statistics[kind, _error_column(_doubt(model, found, count))]
+                change = predict_energy(model, found, count, known, columns)
+                leeway = temperature + 0.5 * statistics[kind, _error_column(doubt_of(model, found, count))]
                 patience -= 1
                 if patience == 0 or not change > 12 * leeway:
                     luck = -np.log(1.0 - uniform(rng))
@@ -137,48 +108,6 @@ def propose(
                 apply_move(kinds[kind, SHAPE], i, j, a, b, rows[row])
                 records[row, I], records[row, J], records[row, A], records[row, B] = i, j, a, b
                 records[row, KIND], records[row, LUCK] = kind, luck
-
-
-@kernel
-def _learn(model: Floats, found: Ints, count: int, new: Floats, old: Floats, change: float) -> None:
-    """One step of a Kalman filter that keeps no covariances."""
-    doubt, mask = _doubt(model, found, count), len(model) - 1
-    for channel in range(model.shape[1] - 1):
-        seen = change if model.shape[1] == 2 else new[channel] - old[channel]
-        error = (seen - _predict(model, found, count, channel)) / doubt
-        for k in range(count if abs(error) < 1e300 else 0):
-            model[found[k] & mask, 1 + channel] += (1.0 - model[found[k] & mask, 0]) * (-error if k & 1 else error)
-    for k in range(count):
-        unknown = 1.0 - model[found[k] & mask, 0]
-        model[found[k] & mask, 0] = min(1.0 - unknown * (1.0 - min(unknown / doubt, 1.0)), _MOST_KNOWN)
-
-
-@kernel
-def _violation(values: Floats) -> float:
-    violation = 0.0
-    for column in range(1, len(values)):
-        violation += max(values[column], 0.0)
-    return violation
-
-
-@kernel
-def _reweigh(columns: Floats, values: Floats, progressed: bool, rate: float) -> None:
-    """Penalties rise while a walker is stuck outside and fall while it is inside, so that it follows boundaries."""
-    feasible = _violation(values) == 0
-    for column in range(1, len(values)):
-        if feasible:
-            columns[column, WEIGHT] = max(columns[column, WEIGHT] / (1 + rate), 1e-3)
-        elif values[column] > 0 and not progressed:
-            columns[column, WEIGHT] = min(columns[column, WEIGHT] * (1 + rate), 1e9)
-
-
-@kernel
-def _set_prices(columns: Floats) -> None:
-    """A weight of 1 prices a constraint's mean change like the objective's."""
-    unit = columns[0, CHANGE] / columns[0, CHANGES] if columns[0, CHANGES] else 1.0
-    for column in range(1, len(columns)):
-        scale = columns[column, CHANGE] / columns[column, CHANGES] if columns[column, CHANGES] else 1.0
-        columns[column, PRICE] = columns[column, WEIGHT] * unit / scale
 
 
 @kernel
@@ -238,9 +167,9 @@ def judge(
         walker, first, stop = active[turn], turn * len(rows) // len(active), (turn + 1) * len(rows) // len(active)
         note, model, known = notes[walker], models[walker], values[walker]
         origin = results[first] if note[UNSCORED] else known
-        level, outside = _energy(origin, columns), _violation(known)
+        level, outside = energy_of(origin, columns), violation_of(known)
         for row in range(first, stop):
-            kind, energy = int(records[row, KIND]), _energy(results[row], columns)
+            kind, energy = int(records[row, KIND]), energy_of(results[row], columns)
             changes[row] = np.inf
             if kind < 0:
                 continue
@@ -252,10 +181,10 @@ def judge(
             change = change if abs(change) > 1e-14 * abs(level) else 0.0  # sums in another order
             i, j, a, b = int(records[row, I]), int(records[row, J]), records[row, A], records[row, B]
             count = list_features(kinds[kind, SHAPE], i, j, a, b, genes, ahead[walker], found)
-            error = abs(change - _predict_energy(model, found, count, origin, columns))
-            slot = _error_column(_doubt(model, found, count))
+            error = abs(change - predict_energy(model, found, count, origin, columns))
+            slot = _error_column(doubt_of(model, found, count))
             statistics[kind, slot] += (error - statistics[kind, slot]) * (0.05 if statistics[kind, slot] else 1.0)
-            _learn(model, found, count, results[row], origin, change)
+            learn(model, found, count, results[row], origin, change)
             for column in range(len(origin) if len(origin) > 1 else 0):
                 columns[column, CHANGE] += abs(results[row, column] - origin[column])
                 columns[column, CHANGES] += results[row, column] != origin[column]
@@ -266,7 +195,7 @@ def judge(
                     _reward(statistics, figures, kind, size, change < 0, genes[i, WHOLE] > 0)
 
         if note[UNSCORED]:
-            behind = _energy(known, columns)
+            behind = energy_of(known, columns)
             if level <= behind + max(note[EXPECTED], 0.0) + temperature:
                 note[MERGES] = min(note[MERGES] + 0.5, _MOST_MERGES)
                 copy_row(ahead[walker], positions[walker])
@@ -282,10 +211,10 @@ def judge(
         if leader >= 0:
             copy_row(rows[first + leader], positions[walker])
             copy_row(results[first + leader], known)
-        level = _energy(known, columns)
+        level = energy_of(known, columns)
         note[LEVEL] = note[LEVEL] + 0.02 * (level - note[LEVEL]) if note[LEVEL] < np.inf and level < np.inf else level
-        _reweigh(columns, known, _violation(known) < outside, 0.1 / len(active))
-    _set_prices(columns)
+        reweigh(columns, known, violation_of(known) < outside, 0.1 / len(active))
+    set_prices(columns)
 
 
 @kernel
@@ -296,7 +225,7 @@ def _reward(statistics: Floats, figures: Floats, kind: int, size: float, downhil
     for other in range(len(statistics)):
         statistics[other, GAIN] *= 1 - 0.01 * gain
         statistics[other, TRIES] *= 1 - 0.01 * gain
-    figures[UPHILL] += not downhill
+    figures[UPHILL] += 0.0 if downhill else min(size / figures[FULL_STEP], 1.0)
     if downhill and whole:
         figures[DOWNHILL] += 1
         figures[LOG_STEP] += (np.log(size) - figures[LOG_STEP]) * 6 / (figures[DOWNHILL] + 5)
