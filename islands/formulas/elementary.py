@@ -108,16 +108,6 @@ def sine_into(out: Span, x: Span, count: int, quarter_turns: int | np.int64) -> 
                 out[i] = np.cos(x[i]) if quarter_turns else np.sin(x[i])
 
 
-@inlined
-def sin_into(out: Span, x: Span, count: int) -> None:
-    sine_into(out, x, count, np.int64(0))
-
-
-@inlined
-def cos_into(out: Span, x: Span, count: int) -> None:
-    sine_into(out, x, count, np.int64(1))
-
-
 @kernel
 def pow_into(out: Span, x: Span, y: Span, count: int) -> None:
     rare = 0

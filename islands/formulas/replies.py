@@ -47,7 +47,7 @@ class Replies:
 
     def report(self, values: Floats, evaluated: dict[str, Any]) -> dict[str, Any]:
         """The scalar defined formulas, for one row of values and its outputs."""
-        slots, outputs = self._read((name, evaluated.get(name)) for name in self._sheet.all_outputs)
+        slots, outputs = self._read((name, evaluated[name]) for name in self._sheet.all_outputs if name in evaluated)
         return self._reporter(slots)(np.concatenate([values, *outputs])[None])
 
     def _build_scorer(self, slots: tuple[Slot, ...]) -> Program | JobError:

@@ -210,3 +210,8 @@ def test_bad_jobs_name_the_field(job, field):
     with pytest.raises(JobError) as refusal:
         build(**{"minimize": "y"} | job)
     assert refusal.value.field == field
+
+
+def test_a_large_table_counts_once_however_often_it_is_read():
+    define = {"T": "reshape(arange(1e6), (1000, 1000))"}
+    assert score(minimize="+".join(f"T[k, {n}]" for n in range(200)), define=define).objectives[0, 0] == 219_900
