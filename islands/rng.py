@@ -10,7 +10,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 def stream(seed: int, *path: int) -> Rng:
     """An independent stream for each path under a seed, such as (run, island)."""
-    return np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64)
+    return np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64).view(np.uint64)
 
 
 def generator(rng: Rng) -> np.random.Generator:

@@ -126,7 +126,7 @@ class Controller:
 
         def snapshot() -> Checkpoint | None:
             job = self._scheduler.active.get(id)
-            return job and job.search.state.snapshot()
+            return job.search.state.snapshot() if job else None
 
         if state := self._loop.call(snapshot).result():
             return state

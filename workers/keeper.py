@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import psutil
 
@@ -59,7 +59,7 @@ def _start(options: NodeOptions, folder: str) -> Any:
     # The API server would probe cloud metadata addresses and post a usage report, whatever the settings say.
     Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
     is_head = options.head is None
-    parameters = RayParams(
+    parameters = cast(Any, RayParams)(  # its annotations disagree with its documentation
         gcs_address=options.head,
         gcs_server_port=options.port,
         node_ip_address=options.ip,

@@ -42,6 +42,7 @@ class Node:
 
     def has_replied(self) -> bool:
         """Whether `wait_until_up` would return at once."""
+        assert self._keeper.stdout is not None
         return bool(select.select([self._keeper.stdout], [], [], 0)[0])
 
     def wait_until_up(self) -> dict[str, str]:

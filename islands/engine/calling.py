@@ -59,7 +59,9 @@ class Caller:
     def __init__(self, evaluator: Evaluator, batch: bool, known: bytes | None) -> None:
         self._evaluator = evaluator
         self._batch = batch
-        self._known_keys, self._known = unpack(known) if known else (None, None)
+        self._known_keys: Ints
+        self._known: Outcomes
+        self._known_keys, self._known = unpack(known) if known else (np.empty(0, np.int64), Outcomes.of([]))
         self.paid: dict[int, Calls] = {}
         self.cheap: list[Calls] = []
 
@@ -68,7 +70,7 @@ class Caller:
         places = np.empty((len(keys), 4), np.int64)
         places[:] = place
         places[:, 3] += np.arange(len(keys))
-        if self._known is not None:
+        if len(self._known_keys):
             slots = self._known_keys.searchsorted(keys).clip(max=len(self._known_keys) - 1)
             new = self._known_keys[slots] != keys
             if not new.all():

@@ -219,5 +219,5 @@ class Epoch:
             if island.pending is not None and not self._task.on_worker:
                 keys = self._keys(index, island, self._problem.values(island.pending))
                 requests[index] = Request(island.pending.copy(), keys)
-        bill = self._caller and Bill.of(self._caller.paid, self._caller.cheap)
+        bill = Bill.of(self._caller.paid, self._caller.cheap) if self._caller else None
         return Report(seats, self._task.post, self._recorder.trace(), requests, bill)

@@ -1,5 +1,6 @@
 """Cuts rows into requests, and decides what a crash or a timeout costs."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from islands.spec.evaluators import EvaluatorSpec
 # A request is cut short by its first slow call, so its size bounds the work that is thrown away.
 _REQUEST_ROWS = 1024
 _REQUEST_VALUES = 2**17
+# It differs from call to call, and would make one cause look like many.
+_WORKING_FOLDER = re.compile(r"""(?<![^\s"'(=])/[^\s"']{0,200}/islands-evaluator-\w+/[\w-]+/?""")
 
 
 class Supervisor(Evaluator):
@@ -105,8 +108,13 @@ def _outcomes(records: list[Any]) -> Outcomes:
     seconds = np.array([record[0] for record in records], np.float64)
     replies = [record[1] for record in records]
     kinds = set(map(type, replies))
-    failed = {row: reply for row, reply in enumerate(replies) if type(reply) is list} if list in kinds else {}
-    if failed:  # they borrow a sound reply, so that columns stay arrays
+    failed = {}
+    if list in kinds:  # failures, which borrow a sound reply so that columns stay arrays
+        failed = {
+            row: [reply[0], _WORKING_FOLDER.sub("", reply[1])]
+            for row, reply in enumerate(replies)
+            if type(reply) is list
+        }
         sound: Any = next((reply for reply in replies if type(reply) is not list), {})
         replies = [sound if type(reply) is list else reply for reply in replies]
     if kinds - {list, dict} and dict not in kinds:

@@ -32,7 +32,7 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
         return app.openapi_schema
     algorithms = {name: ALGORITHMS.find(name).Settings for name in ALGORITHMS}
     problems = [PROBLEMS.find(name).Spec for name in PROBLEMS]
-    models = [Job, Resumption, *algorithms.values(), *problems]
+    models: list[type[Model]] = [Job, Resumption, *algorithms.values(), *problems]
     references, definitions = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
     keys = definitions["$defs"]["Job"]["properties"]
     named = [

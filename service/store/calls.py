@@ -87,7 +87,7 @@ class StoredCalls:
                 ") JOIN calls USING (number) WHERE finish > ? AND finish - count < ? ORDER BY number",
                 (oldest, surplus, self._job, offset, offset + limit),
             ).fetchall()
-        page = []
+        page: list[tuple[Calls, range]] = []
         for number, count, finish, data in blocks:
             first = max(offset - (finish - count), surplus if number == oldest else 0)
             page += _slices(unpack(data), first, offset + limit - (finish - count))

@@ -169,3 +169,12 @@ def test_the_library_imports_neither_the_service_nor_its_frameworks():
         "print(sorted({'ray', 'fastapi', 'service', 'workers'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "evaluator", [{"type": "python", "function": "model:f"}, {"type": "command", "argv": [sys.executable, "model.py"]}]
+)
+def test_one_fault_is_one_cause_wherever_it_ran(evaluator):
+    files = {"model.py": "def f(x): return 1 / 0\nif __name__ == '__main__': f(0)"}
+    (cause,) = islands.run(CALLED | {"files": files, "evaluator": evaluator, "stop": {"evaluations": 3}})["causes"]
+    assert cause["count"] == 3 and 'File "model.py", line 1' in cause["cause"]

@@ -7,37 +7,31 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from numba import njit
 
-from islands.kernel import Function
+from islands.kernel import Function, compile_with
 
 # Numba compiles a kernel again for each type of argument, and a literal is a type of its own: `wide` makes them one.
 wide = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint32)  # as an index, it spares the test for a negative one
 
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-
-
-def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, njit(**options)(function))
+_INTERNAL = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def entry(function: Function) -> Function:
     """Called from Python, and cached on disk with all that it calls."""
-    return _compile(function, cache=True, no_cfunc_wrapper=True)
+    return compile_with(function, cache=True, _nrt=False, no_cfunc_wrapper=True)
 
 
 def step(function: Function) -> Function:
     """Called only from other kernels: Python must never call it."""
-    return _compile(function, **_INTERNAL)
+    return compile_with(function, **_INTERNAL)
 
 
 def inline(function: Function) -> Function:
     """A `step` that is small or in the innermost loop."""
-    return _compile(function, forceinline=True, **_INTERNAL)
+    return compile_with(function, forceinline=True, **_INTERNAL)
 
 
 def pasted(function: Function) -> Function:
     """A `step` with one caller, into which it is pasted before typing, so that it is not optimised twice."""
-    return _compile(function, inline="always", **_INTERNAL)
+    return compile_with(function, inline="always", **_INTERNAL)
