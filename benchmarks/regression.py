@@ -78,7 +78,7 @@ def million_rows(service: Service, options: argparse.Namespace) -> None:
         result, seconds = service.run(job | {"files": ["data.csv"]})
     done.set()
     formula = result["best"]["variables"]["formula"]
-    row: dict[str, Any] = {"Planted": case.name, "Found": formula, "Recovered": case.r2_of(formula) > _EXACT}
+    row: dict[str, Any] = {"Planted": case.name, "Found": formula, "Exact": str(case.r2_of(formula) > _EXACT)}
     print_table([row | {"Seconds": seconds, "File, MB": megabytes, "Largest process, MB": max(peak) / 1e6}])
 
 
