@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Data = dict[str, Any]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-TableName = Literal["history", "population", "evaluations"]
+TableName = Literal["history", "population", "evaluations", "front"]
 
 ENDED = ("succeeded", "failed", "cancelled")
 _PAGE = 10_000

@@ -8,6 +8,7 @@ import secrets
 import signal
 import socket
 import sys
+from contextlib import chdir
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,9 @@ class Cluster:
             self._address, own = started["address"], {"_temp_dir": started["folder"], "_node_ip_address": self._ip}
         handler, hook = signal.getsignal(signal.SIGTERM), sys.excepthook
         try:
-            ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False, **own)
+            # Ray lets workers import from the current folder, which would hide a module left out of a job's files.
+            with chdir("/"):
+                ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False, **own)
         except Exception as error:
             raise NodeError(f"{self._address} refused the controller: {error}") from None
         finally:  # Ray's own versions of these skip our clean-up, or hang once the head has gone

@@ -13,7 +13,7 @@ from islands.engine.front import extend_front
 from islands.engine.plan import Plan
 from islands.engine.records import Notes
 from islands.engine.tasks import Finale
-from islands.evaluators.outcomes import column
+from islands.evaluators.outcomes import Outcome, Outcomes, column
 from islands.plain import stored
 from islands.population import Population, Scored
 from islands.problems.base import Problem
@@ -122,9 +122,11 @@ def verdict(problem: Problem, samples: Notes) -> tuple[Notes, list[int]]:
     for finalist in range(len(firsts)):
         own = samples.take(np.flatnonzero(owners == finalist))
         means.members.objectives[finalist] = own.members.objectives.mean(axis=0)
-        means.members.violation[finalist] = own.members.violation.mean()
         means.outputs[finalist] = {name: _mean([each.get(name) for each in own.outputs]) for name in own.outputs[0]}
         counts.append(len(own))
+    if problem.constrained:  # like the objectives, constraints are judged on the mean and not on the unluckiest sample
+        replies = Outcomes.of([Outcome(outputs) for outputs in means.outputs])
+        means.members.violation = problem.score(means.members.genes, replies).violation
     rows = best_rows(means.members)
     return means.take(rows), [counts[row] for row in rows]
 

@@ -1,6 +1,8 @@
 """Counts one run's evaluations in the order generation, island, index, whatever the order in which they arrive."""
 
+import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -148,8 +150,9 @@ class Ledger:
             if count:
                 self.failures[fault.failure] = self.failures.get(fault.failure, 0) + count
                 causes = self.causes.setdefault(fault.failure, {})
-                if fault.cause in causes or len(causes) < _MOST_CAUSES:
-                    causes[fault.cause] = causes.get(fault.cause, 0) + count
+                cause = next((known for known in causes if _gist(known) == _gist(fault.cause)), fault.cause)
+                if cause in causes or len(causes) < _MOST_CAUSES:
+                    causes[cause] = causes.get(cause, 0) + count
             if count < len(fault.indices):
                 later.append(Fault(fault.position, fault.indices[count:], fault.failure, fault.cause))
         self.faults = later
@@ -180,3 +183,9 @@ class Ledger:
 
 def _meets(notes: Notes, target: float) -> np.ndarray:
     return (notes.members.violation == 0) & (notes.members.objectives[:, 0] <= target)
+
+
+@lru_cache(maxsize=256)
+def _gist(cause: str) -> str:
+    """A cause without its measurements, so that "diverged at 1.5" and "diverged at 2.25" count as one."""
+    return re.sub(r"[- ]*\b\d+\.\d*(e[-+]?\d+)? *", "", cause)

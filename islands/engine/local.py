@@ -18,7 +18,7 @@ from islands.engine.search import Search
 from islands.errors import JobError, JobFailed
 from islands.evaluators.outcomes import Outcome
 from islands.files import lay_out
-from islands.jobfile import load_job
+from islands.jobfile import load_job, plain
 
 _SHOW_SECONDS = 0.1
 
@@ -39,13 +39,15 @@ class MemoryStore:
         return list(self._paid)
 
 
-def run(job: Mapping[str, Any] | str | Path, progress: bool = False) -> dict[str, Any]:
+def run(job: Mapping[str, Any] | str | Path, progress: bool = False, **changes: Any) -> dict[str, Any]:
     """Runs a job, given as a table or as the path of a job file, and returns its result.
 
+    `changes` replace the job's keys, as in `seed=3`.
     `evaluator`, or its `function`, may be a plain callable. Raises JobError for a bad job. A job that fails later
     returns, as it does over HTTP, with the state "failed" and the cause in `error`.
     """
     data, local_files = load_job(job)
+    data |= plain(changes)
     function = _take_function(data)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))

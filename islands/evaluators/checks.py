@@ -1,5 +1,6 @@
 """Refuses a bad evaluator at submission, without running any of the user's code."""
 
+import json
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -13,6 +14,8 @@ from islands.space.discrete import Choice
 from islands.spec.evaluators import CommandSpec, EvaluatorSpec
 
 _BARE_FIELD = re.compile(r"(?:[-\w]+=)?\{\w+\}")
+_CODE_SUFFIXES = (".py", ".sh", ".js", ".rb", ".pl", ".jl", ".R", ".m")  # with braces of their own
+_SEARCHED_BYTES = 4 * 2**20
 _SEED_CLASH = "clashes with the seed that an evaluator can ask for; rename the variable"
 
 
@@ -67,12 +70,28 @@ def _check_command(spec: CommandSpec, space: Space, files: Mapping[str, Path]) -
     if "seed" in used and "seed" in space.variables:
         raise JobError("variables.seed", _SEED_CLASH)
     unused = [name for name in space.variables if name not in used]
+    if not used and "templates" not in spec.model_fields_set:
+        _check_for_forgotten_templates(spec, space, files)
     for field, template in templates.items():
         _check_fields(template, space, field)
         # Scripts and data have braces of their own, so a name counts as a slip only if a variable is going unused.
         for name in list(dict.fromkeys(template.strangers))[:20] if unused else []:
             if _BARE_FIELD.fullmatch(texts[field]) or get_close_matches(name.lower()[:100], unused[:500], cutoff=0.8):
                 raise JobError(field, f"{{{name:.100}}} is an {unknown('variable', name[:100], unused)}")
+
+
+def _check_for_forgotten_templates(spec: CommandSpec, space: Space, files: Mapping[str, Path]) -> None:
+    """A deck that is left unfilled gives every candidate one score, and the job a meaningless answer."""
+    room = _SEARCHED_BYTES
+    for name, path in files.items():
+        is_code = path.suffix in _CODE_SUFFIXES or PurePosixPath(name) == PurePosixPath(spec.argv[0])
+        if is_code or path.stat().st_size > room:
+            continue
+        room -= path.stat().st_size
+        text = re.sub(r"\$\{", "", read_template(path))
+        if {found.name for found in Template(text, space.variables).fields} == space.variables.keys():
+            mend = f"add templates = [{json.dumps(name)}] to fill them in, or templates = [] to leave them"
+            raise JobError("evaluator.templates", f"{name} has a {{field}} for every variable; {mend}")
 
 
 def _check_fields(template: Template, space: Space, field: str) -> None:

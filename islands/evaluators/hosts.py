@@ -65,7 +65,9 @@ class Host(ABC):
 
     def _unusable(self, cause: str) -> JobFailed:
         what = self.setup.spec.get("function", "command")
-        return JobFailed(f"the evaluator {what} cannot run on node {socket.gethostname()}: {cause}")
+        missing = "ModuleNotFoundError" in cause or "FileNotFoundError" in cause
+        mend = "\nWhat is missing must be listed in the job's `files`, or installed on the workers." if missing else ""
+        return JobFailed(f"the evaluator {what} cannot run on node {socket.gethostname()}: {cause}{mend}")
 
 
 class ThisProcess(Host):

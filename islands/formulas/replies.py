@@ -36,7 +36,7 @@ class Replies:
                 parts.append((rows, program.score(genes, inputs)))
             else:
                 for row in np.arange(len(genes))[rows].tolist():
-                    outcomes.fail(row, "error", _explain(program, outcomes, row))
+                    outcomes.fail(row, "error", _explain(program, outcomes, row, self._sheet.variables))
         scored = parts[0][1] if parts and isinstance(parts[0][0], slice) else self._combine(genes, parts)
         for row in np.flatnonzero(scored.violation == np.inf).tolist():
             outcomes.fail(row, "nan", _NOT_FINITE)
@@ -107,10 +107,10 @@ def _is_numeric(array: np.ndarray) -> bool:
     return array.dtype.kind in "biuf"
 
 
-def _explain(error: JobError, outcomes: Outcomes, row: int) -> str:
+def _explain(error: JobError, outcomes: Outcomes, row: int, variables: Iterable[str]) -> str:
     outputs = outcomes.row(row).outputs
     if not isinstance(error, MissingOutput):
         return f"the evaluator's outputs do not fit {error}"
     if error.message in outputs:
         return f"{error.field}: the output {error.message!r} should be a number, an array of numbers, or text"
-    return f"{error.field}: {unknown('output', error.message, outputs)}"
+    return f"{error.field}: {unknown('output or variable', error.message, [*outputs, *variables])}"

@@ -44,6 +44,8 @@ def parse(model: type[M], data: Any, field: str = "") -> M:
     # A union reports one fault for each of its forms; the deepest belongs to the form that the user meant.
     siblings = [fault for fault in faults if fault[0][: len(faults[0][0])] == faults[0][0]]
     path, message = max(siblings, key=lambda fault: len(fault[0]))
+    if len(path) > 1 and path[-1] in model.model_fields and message.startswith(("unknown key", "should be a table")):
+        message = f"`{path[-1]}` belongs at the top level; in TOML, move it above the first [heading]"
     raise JobError(".".join(part for part in [field, *path] if part), message)
 
 

@@ -93,8 +93,11 @@ def resume(
         # A run that was killed outright goes on by itself as soon as its service is back.
         if own:
             handle.cancel()
-        if not stop and (reason := handle.status()["stop_reason"]):
+        status = handle.status()
+        if not stop and (reason := status["stop_reason"]):
             note(f"This job has met its stop by {reason}. To go further, give a new one, such as --evaluations N.")
+        elif evaluations and evaluations * status["spec"]["runs"] <= status["evaluations"]:
+            note(f"--evaluations is a total, and this job has made {status['evaluations']:,}. Give more to go further.")
         handle.resume(stop or None)
         if own or wait or plot:
             _follow(handle, url, json, plot, own)

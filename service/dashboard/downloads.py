@@ -11,8 +11,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from islands import limits
-from service.api import tables
+from service.api import jobs, tables
 from service.api.context import Control
+from service.api.spreadsheets import csv_reply
 
 router = APIRouter(tags=["tables"])
 
@@ -21,10 +22,13 @@ csv.field_size_limit(2**31 - 1)  # a long array or a traceback is one cell
 
 @router.get("/v1/jobs/{id}/{table}.csv", response_class=StreamingResponse)
 def download(
-    request: Request, control: Control, id: str, table: Literal["history", "population", "evaluations"]
+    request: Request, control: Control, id: str, table: Literal["history", "population", "evaluations", "front"]
 ) -> Response:
     """The whole of a table as one CSV file."""
     control.find(id)
+    if table == "front":
+        front = json.loads(bytes(jobs.result(control, id).body))["front"]
+        return csv_reply("front", front, len(front))
     if table == "history":
         return tables.history(request, control, id, format="csv")
     route = tables.population if table == "population" else tables.evaluations

@@ -178,3 +178,21 @@ def test_one_fault_is_one_cause_wherever_it_ran(evaluator):
     files = {"model.py": "def f(x): return 1 / 0\nif __name__ == '__main__': f(0)"}
     (cause,) = islands.run(CALLED | {"files": files, "evaluator": evaluator, "stop": {"evaluations": 3}})["causes"]
     assert cause["count"] == 3 and 'File "model.py", line 1' in cause["cause"]
+
+
+def test_a_noisy_constraint_is_judged_on_the_mean_that_is_reported():
+    def noisy(x, seed):
+        return {"value": float(((x - 1) ** 2).sum()), "s": x.sum() + np.random.default_rng(seed).normal(0, 0.2)}
+
+    job = CALLED | {"evaluator": {"function": noisy, "noisy": True}, "constraints": ["s <= 1.5"]}
+    best = islands.run(job, stop={"evaluations": 1500})["best"]
+    assert best["violation"] == pytest.approx(max(best["outputs"]["s"] - 1.5, 0))
+    assert best["feasible"] and sum(best["variables"]["x"]) < 1.55
+
+
+def test_causes_that_differ_only_in_a_measurement_count_as_one():
+    def diverging(x):
+        raise ValueError(f"diverged at {x}")
+
+    (cause,) = islands.run(CALLED | {"evaluator": diverging}, stop={"evaluations": 30})["causes"]
+    assert cause["count"] == 30 and "diverged at [" in cause["cause"]

@@ -24,6 +24,12 @@ UNIT = variable(type="real", low=0, high=1, size=2)
         ({"stop": {"evals": 5}}, "stop.evals", "did you mean 'evaluations'"),
         ({"stop": {"evaluations": 0}}, "stop.evaluations", "greater than or equal to 1"),
         ({"stop": {"evaluations": True}}, "stop.evaluations", "give a number"),
+        ({"stop": {"constraints": []}}, "stop.constraints", "above the first [heading]"),
+        (
+            {"files": {"deck.inp": "X={x:9.4f}"}, "evaluator": {"type": "command", "argv": ["solve", "deck.inp"]}},
+            "evaluator.templates",
+            'add templates = ["deck.inp"]',
+        ),
         ({"stop": 5}, "stop", "should be a table"),
         ({"variables": {}}, "variables", "is missing"),
         (variable(type="reel"), "variables.x.type", "did you mean 'real'"),

@@ -78,3 +78,9 @@ def test_only_the_latest_cheap_calls_are_kept(service):
     assert result["calls"] == 250_001 and limits.CHEAP_CALLS_KEPT <= total <= limits.CHEAP_CALLS_KEPT + 3000
     last = service.get(path, offset=total - 2)["evaluations"]
     assert [(row["generation"], row["index"]) for row in last] == [(83, 999), (83, 1000)]
+
+
+def test_a_front_can_be_had_as_csv(service):
+    result = service.run(SPHERE | {"minimize": {"a": "x[0]", "b": "sum(x**2)"}, "stop": {"evaluations": 200}})
+    table = csv.DictReader(io.StringIO(service.http.get(f"/v1/jobs/{result['id']}/front.csv").text))
+    assert [float(row["objectives.a"]) for row in table] == [point["objectives"]["a"] for point in result["front"]]

@@ -19,8 +19,8 @@ _ROLES = {
     "x": {"x", "xcoord", "coordx", "easting"},
     "y": {"y", "ycoord", "coordy", "northing"},
     "z": {"z", "zcoord", "coordz"},
-    "longitude": {"longitude", "lon", "long", "lng"},
-    "latitude": {"latitude", "lat"},
+    "longitude": {"longitude", "lon", "long", "lng", "longitud", "longitudine", "längengrad", "lengtegraad"},
+    "latitude": {"latitude", "lat", "latitud", "latitudine", "breitengrad", "breedtegraad"},
     "label": {"id", "no", "nr", "number", "index", "name", "city", "node", "stop", "point", "label"},
 }
 
@@ -59,7 +59,7 @@ def _roles(table: Table) -> list[str | None]:
 
 def _role(name: str) -> str | None:
     """By the words of a column's name, such as "Latitude (deg)", "posX" or "stop_id"."""
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    words = {word.lower() for word in re.findall(r"[A-ZÄ]?[a-zä]+|[A-ZÄ]+(?![a-zä])", name)}
     return next((role for role, marks in _ROLES.items() if words & marks), None)
 
 
