@@ -1,4 +1,4 @@
-"""Identifies candidates, and calls the evaluator for those that have not been paid for."""
+"""Calls the evaluator for candidates that have not been paid for."""
 
 import numpy as np
 
@@ -6,24 +6,10 @@ from islands.arrays import Bools, Floats, Ints
 from islands.engine.records import Calls
 from islands.evaluators.base import SLOW_SECONDS, Evaluator
 from islands.evaluators.outcomes import Outcomes
-from islands.kernel import kernel
 from islands.plain import unpack
-from islands.rng import GOLDEN, mix
 
 # Storing a candidate takes some 20 us, so those of a long batch are stored one by one only if each cost this much.
 WORTH_STORING_SECONDS = 1e-4
-
-
-@kernel
-def candidate_keys(values: Floats, salt: np.uint64, numbered: bool) -> Ints:
-    """A 63-bit hash of each row, and of its index too when `numbered`."""
-    keys = np.empty(len(values), np.int64)
-    for row in range(len(values)):
-        key = mix(salt + np.uint64(row * numbered))
-        for column in range(values.shape[1]):
-            key = mix((key + GOLDEN) ^ np.float64(values[row, column] + 0.0).view(np.uint64))  # + 0.0 makes -0 into 0
-        keys[row] = key >> np.uint64(1)
-    return keys
 
 
 def seeds_of(keys: Ints) -> Ints:

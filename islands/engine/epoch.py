@@ -9,7 +9,7 @@ import numpy as np
 
 from islands.algorithms.base import Algorithm
 from islands.arrays import Floats, Ints, Rng
-from islands.engine.calling import Caller, candidate_keys
+from islands.engine.calling import Caller
 from islands.engine.finale import FINALISTS, finale_algorithm
 from islands.engine.front import extend_front
 from islands.engine.plan import Plan
@@ -17,6 +17,7 @@ from islands.engine.recorder import Recorder, review
 from islands.engine.records import Bill
 from islands.engine.tasks import Advance, Report, Request, Seat
 from islands.evaluators.outcomes import Outcomes
+from islands.keys import candidate_keys
 from islands.plain import pack, stored, unpack
 from islands.population import Population, Scored, join_scored
 from islands.rng import stream

@@ -14,7 +14,7 @@ from islands.algorithms.discrete.recall import Recall
 from islands.algorithms.discrete.stage import News
 from islands.algorithms.ga import Ga
 from islands.arrays import Floats, Ints, Rng
-from islands.engine.calling import candidate_keys
+from islands.keys import candidate_keys
 from islands.operators.sampling import first_population, sample
 from islands.operators.survivors import keep_best
 from islands.operators.variation import Variation
