@@ -12,7 +12,13 @@ import numpy as np
 from benchmarks.harness import Service, print_table, serve
 
 REALS = {"x": {"type": "real", "low": -5, "high": 5, "size": 10}}
-JOB = {"variables": REALS, "minimize": "sum(x**2)", "algorithm": "ga", "stop": {"evaluations": 2_000_000}}
+JOB = {  # each call takes just long enough to be stored on its own
+    "variables": REALS,
+    "files": {"model.py": "import time\ndef f(x):\n    time.sleep(0.0101)\n    return float(x @ x)"},
+    "evaluator": {"type": "python", "function": "model:f", "noisy": True},
+    "algorithm": "ga",
+    "stop": {"evaluations": 100},
+}
 QUEUED, CLIENTS, PAUSE_SECONDS = 1_000, 100, 0.25
 
 
@@ -64,13 +70,9 @@ async def polling(service: Service, minutes: float) -> None:
 
 
 def storing(service: Service, calls: int) -> None:
-    """Each call takes just long enough to be stored on its own."""
-    source = "import time\ndef f(x):\n    time.sleep(0.0101)\n    return float(x @ x)"
-    evaluator = {"type": "python", "function": "model:f", "noisy": True}
-    job = JOB | {"minimize": "value", "files": {"model.py": source}, "evaluator": evaluator, "parallelism": 32}
     controller, memory = service.controller, []
     before = sum(controller.cpu_times()[:2])
-    handle = service.client.submit(job | {"stop": {"evaluations": calls}})
+    handle = service.client.submit(JOB | {"parallelism": 32, "stop": {"evaluations": calls}})
     result = handle.wait(progress=lambda _: memory.append(controller.memory_info().rss / 2**20))
     row = {
         "Stored calls": result["calls"],
