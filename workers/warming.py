@@ -11,6 +11,7 @@ from typing import Any
 import islands
 
 _REAL = {"type": "real", "low": -1, "high": 1, "size": 4}
+_TABLE = {"a": "x,y\n" + "".join(f"{n * n % 97},{n}\n" for n in range(60))}
 _USUAL_JOBS: list[dict[str, Any]] = [
     {"variables": {"x": _REAL}, "minimize": "sum(x**2 - cos(9 * x))"},
     {"variables": {"x": _REAL}, "minimize": "sum(x**2)", "algorithm": "ga"},
@@ -19,10 +20,9 @@ _USUAL_JOBS: list[dict[str, Any]] = [
     {"variables": {"x": _REAL, "b": {"type": "bit"}}, "evaluator": lambda x, b: x[b], "stop": {"evaluations": 100}},
     {"variables": {"x": _REAL}, "minimize": {"a": "sum(x**2)", "b": "x[0]"}},
     {"variables": {"p": {"type": "permutation", "size": 9}}, "minimize": "sum(abs(p - roll(p, 1)))"},
-    {
-        "problem": {"type": "tsp", "file": "points.csv"},
-        "files": {"points.csv": "x,y\n" + "".join(f"{n * n % 97},{n}\n" for n in range(60))},
-    },
+    {"variables": {"b": {"type": "bit", "size": 20}}, "maximize": "sum(cumsum(b))", "constraints": ["sum(b) <= 9"]},
+    {"problem": {"type": "tsp", "file": "a"}, "files": _TABLE},
+    {"problem": {"type": "regression", "file": "a", "target": "y"}, "files": _TABLE, "stop": {"generations": 2}},
 ]
 
 
@@ -44,5 +44,6 @@ def _end_with_owner() -> None:
 if __name__ == "__main__":
     os.nice(19)
     threading.Thread(target=_end_with_owner, daemon=True).start()
-    for job in _USUAL_JOBS:
+    for job in _TABLE = {"a": "x,y\n" + "".join(f"{n * n % 97},{n}\n" for n in range(60))}
+_USUAL_JOBS:
         islands.run({"stop": {"evaluations": 3_000}} | job)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from numba.core.event import install_timer
+
 from islands.engine.calling import Caller, seeds_of
 from islands.engine.epoch import Epoch
 from islands.engine.plan import Plan
@@ -22,7 +24,11 @@ class Executor:
             assert self._evaluator is not None
             return self._evaluator.evaluate(self._plan.problem.values(task.genes), seeds_of(task.keys))
         caller = Caller(self._evaluator, self._plan.batch, task.known) if self._evaluator and task.on_worker else None
-        return Epoch(self._plan, task, caller).run()
+        waits: list[float] = []
+        with install_timer("numba:compiler_lock", waits.append):
+            report = Epoch(self._plan, task, caller).run()
+        report.compiling = sum(waits)
+        return report
 
     def interrupt(self) -> None:
         if self._evaluator is not None:

@@ -1,5 +1,6 @@
 """One run as the controller sees it: packed islands, migrants in transit, and the ledger."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -16,6 +17,7 @@ from islands.spec.job import Stop
 
 _LOOKAHEAD = 200_000  # positions that may wait for a slow island, which bounds the ledger's memory
 _GRACE_SECONDS = 0.25  # for epochs that end at `stop.seconds` to come back and be counted
+_LOADING_SECONDS = 1.0  # a shorter wait for kernels is only their loading from the cache
 _GIVE_UP_CALLS = 100
 _GIVE_UP_FORMULAS = 10_000
 
@@ -53,6 +55,7 @@ class Run:
         for island, seat in enumerate(state.seats):
             self.budget.finish(island, seat.generation, seat.evaluations)
         self._positions = np.array([seat.generation * self.count + n for n, seat in enumerate(state.seats)])
+        self._compiling: defaultdict[int, float] = defaultdict(float)  # seconds, by the first island of a group
         self._counted: tuple[int, int] | None = None
         self._count()
 
@@ -94,7 +97,7 @@ class Run:
         self.busy.update(islands)
         self.started = True
         if self.stop.seconds is not None:
-            seconds = min(seconds, self.stop.seconds - state.seconds)
+            seconds = min(seconds, self._seconds_left())
         return Advance(
             run=state.number,
             finale=state.finale,
@@ -113,6 +116,8 @@ class Run:
     def take_back(self, report: Report) -> None:
         state = self.state
         self.busy.difference_update(report.seats)
+        if report.compiling > _LOADING_SECONDS:
+            self._compiling[min(report.seats)] += report.compiling
         state.post.merge(report.post)
         for island, seat in report.seats.items():
             old, state.seats[island] = state.seats[island], seat
@@ -132,7 +137,12 @@ class Run:
         """Negative within `stop.seconds`, and also while there is no answer to give, as when kernels are compiling."""
         if self.stop.seconds is None or not len(self.state.ledger.best):
             return -1.0
-        return self.state.seconds - self.stop.seconds
+        return -self._seconds_left()
+
+    def _seconds_left(self) -> float:
+        """Compiling is not charged, or a first job would spend all of its time on it and give a poor answer."""
+        assert self.stop.seconds is not None
+        return self.stop.seconds + max(self._compiling.values(), default=0.0) - self.state.seconds
 
     @property
     def progress(self) -> float:

@@ -67,6 +67,7 @@ class Report:
     trace: Trace
     requests: dict[int, Request]
     bill: Bill | None
+    compiling: float = 0.0  # seconds
 
 
 @stored("evaluate")

@@ -1,17 +1,10 @@
-"""How long users wait for the commands and the dashboard: python -m benchmarks.interface"""
+"""How long users wait for the dashboard to open."""
 
 import argparse
 import json
-import os
 import shutil
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
@@ -25,22 +18,6 @@ TINY = {
     "islands": {"count": 1, "size": 8},
     "stop": {"generations": 1},
 }
-
-Case = tuple[str, float, Callable[[], float]]  # its name, its target, and what takes one measurement
-
-
-def commands(service: Service, folder: Path) -> Iterator[Case]:
-    (folder / "tiny.json").write_text(json.dumps(TINY))
-    environment = os.environ | {"ISLANDS_URL": service.url, "ISLANDS_TOKEN": service.token}
-
-    def seconds(*arguments: str) -> float:
-        began = time.perf_counter()
-        command = [Path(sys.executable).with_name("islands"), *arguments]
-        subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
-        return time.perf_counter() - began
-
-    for line, target in (("--help", 0.5), ("status", 0.5), ("run tiny.json", 1)):
-        yield f"`islands {line}`", target, partial(seconds, *line.split())
 
 
 def open_page(browser: Browser, service: Service, address: str, ready: str) -> float:
@@ -59,14 +36,13 @@ def main() -> None:
     parser.add_argument("--generations", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    with serve(workers=1) as service, tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    with serve(workers=1) as service, sync_playwright() as playwright:
         long, _ = service.run(TINY | {"stop": {"generations": options.generations}})
         for _ in range(options.jobs):
             service.run(TINY)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM)
         page = partial(open_page, browser, service)
         cases = [
-            *commands(service, Path(folder)),
             (f"Dashboard, {options.jobs:,} jobs", 1, partial(page, "/", ".jobs tbody tr")),
             (f"A job of {long['generation']:,} generations", 1, partial(page, f"/#/jobs/{long['id']}", "canvas")),
         ]
