@@ -44,6 +44,5 @@ def _end_with_owner() -> None:
 if __name__ == "__main__":
     os.nice(19)
     threading.Thread(target=_end_with_owner, daemon=True).start()
-    for job in _TABLE = {"a": "x,y\n" + "".join(f"{n * n % 97},{n}\n" for n in range(60))}
-_USUAL_JOBS:
+    for job in _USUAL_JOBS:
         islands.run({"stop": {"evaluations": 3_000}} | job)
