@@ -1,11 +1,13 @@
 """Compiles the usual kernels into Numba's disk cache, at the lowest priority, so that a first job need not wait."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import islands
@@ -33,16 +35,20 @@ def warming_kernels() -> Iterator[None]:
         try:
             yield
         finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=1)
             process.kill()
 
 
-def _end_with_owner() -> None:
-    os.read(0, 1)
+def _end(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)
 
 
 if __name__ == "__main__":
     os.nice(19)
-    threading.Thread(target=_end_with_owner, daemon=True).start()
+    scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="islands-")
+    threading.Thread(target=lambda: os.read(0, 1) or _end(scratch), daemon=True).start()  # when its owner goes
     for job in _USUAL_JOBS:
         islands.run({"stop": {"evaluations": 3_000}} | job)
+    _end(scratch)
