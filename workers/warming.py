@@ -40,6 +40,11 @@ def warming_kernels() -> Iterator[None]:
             process.kill()
 
 
+def _end_with_owner(folder: str) -> None:
+    os.read(0, 1)
+    _end(folder)
+
+
 def _end(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)
@@ -48,7 +53,7 @@ def _end(folder: str) -> None:
 if __name__ == "__main__":
     os.nice(19)
     scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="islands-")
-    threading.Thread(target=lambda: os.read(0, 1) or _end(scratch), daemon=True).start()  # when its owner goes
+    threading.Thread(target=_end_with_owner, args=(scratch,), daemon=True).start()
     for job in _USUAL_JOBS:
         islands.run({"stop": {"evaluations": 3_000}} | job)
     _end(scratch)
