@@ -38,11 +38,12 @@ def is_running(process):
 
 
 class Process:
-    def __init__(self, arguments, environment=None, prefix=()):
+    def __init__(self, arguments, environment=None, prefix=(), cwd=None):
         self.popen = subprocess.Popen(
             [*prefix, *ISLANDS, *map(str, arguments)],
             stdout=subprocess.PIPE,
             text=True,
+            cwd=cwd,
             env=os.environ | {"ISLANDS_TOKEN": TOKEN} | (environment or {}),
         )
 
@@ -75,7 +76,9 @@ class Server(Process):
 
     def __init__(self, data, workers=1, *options, port=0, environment=None, prefix=()):
         environment = {"XDG_DATA_HOME": str(data)} | (environment or {})
-        super().__init__(["serve", "--data", data, "--port", port, "--workers", workers, *options], environment, prefix)
+        arguments = ["serve", "--data", data, "--port", port, "--workers", workers, *options]
+        data.mkdir(exist_ok=True)
+        super().__init__(arguments, environment, prefix, cwd=data)
         self.data = data
         self.url = re.search(r"http://[^\s,]+", self.popen.stdout.readline())[0]
         headers = {"Authorization": f"Bearer {TOKEN}"}

@@ -52,7 +52,7 @@ def f(x):
 
 @pytest.mark.parametrize(
     ("source", "words"),
-    [("def f(x): return {}['lift']", "KeyError: 'lift'"), ("import tests.jobs", "`files`")],
+    [("def f(x): return {}['lift']", "KeyError: 'lift'"), ("import uploads", "`files`")],  # it lies where `serve` began
 )
 def test_code_that_never_works_fails_the_job_with_its_cause(service, source, words):
     result = service.run(python_job(source) | {"stop": {"evaluations": 10**6}})
