@@ -1,12 +1,15 @@
 """Calls the evaluator for candidates that have not been paid for."""
 
+from collections import deque
+
 import numpy as np
 
-from islands.arrays import Bools, Floats, Ints
-from islands.engine.records import Calls
+from islands import limits
+from islands.arrays import Floats, Ints
+from islands.engine.records import Bill, Calls
 from islands.evaluators.base import SLOW_SECONDS, Evaluator
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import unpack
+from islands.plain import pack, unpack
 
 # Storing a candidate takes some 20 us, so those of a long batch are stored one by one only if each cost this much.
 WORTH_STORING_SECONDS = 1e-4
@@ -17,26 +20,42 @@ def seeds_of(keys: Ints) -> Ints:
     return keys & 0x7FFFFFFF
 
 
-def is_paid(outcomes: Outcomes, batch: bool) -> Bools:
-    """Which calls are stored at once and never made again."""
-    if batch and outcomes.seconds.sum() >= SLOW_SECONDS:
-        return outcomes.seconds >= WORTH_STORING_SECONDS
-    return outcomes.seconds >= SLOW_SECONDS
+class Tally:
+    """Adds up calls into a bill. Of the cheap ones it holds only as many as are ever kept."""
 
+    def __init__(self, batch: bool) -> None:
+        self._batch = batch
+        self.paid: dict[int, Calls] = {}
+        self._cheap: deque[Calls] = deque()
+        self._kept = self._kept_bytes = self._cheap_count = 0
+        self._seconds = self._longest = 0.0
 
-def split_calls(calls: Calls, keys: Ints, batch: bool) -> tuple[dict[int, Calls], list[Calls]]:
-    """The paid calls one by one under their keys, and the cheap ones together."""
-    if calls.outcomes.seconds.sum() < SLOW_SECONDS:
-        return {}, [calls]
+    def add(self, calls: Calls, keys: Ints) -> None:
+        seconds = calls.outcomes.seconds
+        total = float(seconds.sum())
+        self._seconds += total
+        if total >= SLOW_SECONDS:
+            self._longest = max(self._longest, float(seconds.max()))
+            paid = seconds >= (WORTH_STORING_SECONDS if self._batch else SLOW_SECONDS)
+            if paid.any():
+                self.paid |= {int(keys[row]): calls.part([row]) for row in np.flatnonzero(paid).tolist()}
+                if paid.all():
+                    return
+                calls = calls.part(np.flatnonzero(~paid).tolist())
+        self._cheap.append(calls)
+        self._cheap_count += len(calls.genes)
+        self._kept += len(calls.genes)
+        self._kept_bytes += calls.genes.nbytes
+        while len(self._cheap) > 1 and (
+            self._kept - len(self._cheap[0].genes) >= limits.CHEAP_CALLS_KEPT
+            or self._kept_bytes > limits.CHEAP_CALL_BYTES_KEPT
+        ):
+            dropped = self._cheap.popleft().genes
+            self._kept -= len(dropped)
+            self._kept_bytes -= dropped.nbytes
 
-    def part(rows: list[int]) -> Calls:
-        return Calls(calls.places[rows], calls.genes[rows], Outcomes.of([calls.outcomes.row(row) for row in rows]))
-
-    paid = is_paid(calls.outcomes, batch)
-    if not paid.any():
-        return {}, [calls]
-    cheap = np.flatnonzero(~paid).tolist()
-    return {int(keys[row]): part([row]) for row in np.flatnonzero(paid).tolist()}, [part(cheap)] if cheap else []
+    def bill(self) -> Bill:
+        return Bill(self.paid, pack(list(self._cheap)), self._kept, self._cheap_count, self._seconds, self._longest)
 
 
 class Caller:
@@ -44,12 +63,10 @@ class Caller:
 
     def __init__(self, evaluator: Evaluator, batch: bool, known: bytes | None) -> None:
         self._evaluator = evaluator
-        self._batch = batch
+        self.tally = Tally(batch)
         self._known_keys: Ints
         self._known: Outcomes
         self._known_keys, self._known = unpack(known) if known else (np.empty(0, np.int64), Outcomes.of([]))
-        self.paid: dict[int, Calls] = {}
-        self.cheap: list[Calls] = []
 
     def call(self, place: tuple[int, int, int, int], genes: Floats, values: Floats, keys: Ints) -> Outcomes:
         """The outcomes of all the candidates, or of the first few. `place` is that of the first."""
@@ -73,7 +90,5 @@ class Caller:
     def _call(self, places: Ints, genes: Floats, values: Floats, keys: Ints) -> Outcomes:
         outcomes = self._evaluator.evaluate(values, seeds_of(keys))
         made = len(outcomes)
-        paid, cheap = split_calls(Calls(places[:made], genes[:made].copy(), outcomes), keys, self._batch)
-        self.paid |= paid
-        self.cheap += cheap
+        self.tally.add(Calls(places[:made], genes[:made].copy(), outcomes), keys)
         return outcomes

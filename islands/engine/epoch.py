@@ -14,7 +14,6 @@ from islands.engine.finale import FINALISTS, finale_algorithm
 from islands.engine.front import extend_front
 from islands.engine.plan import Plan
 from islands.engine.recorder import Recorder, review
-from islands.engine.records import Bill
 from islands.engine.tasks import Advance, Report, Request, Seat
 from islands.evaluators.outcomes import Outcomes
 from islands.keys import candidate_keys
@@ -71,7 +70,7 @@ class Epoch:
             else:
                 blocked.append((island.generation, index))
             moved = moved or before != (island.generation, island.scored)
-            if moved and (perf_counter() >= deadline or (self._caller and self._caller.paid)):
+            if moved and (perf_counter() >= deadline or (self._caller and self._caller.tally.paid)):
                 break
             if moved and not ready:  # what moved may have sent migrants, or left budget unspent
                 ready, blocked, moved = sorted(blocked), [], False
@@ -147,7 +146,7 @@ class Epoch:
         if self._caller is None:
             given = self._task.outcomes.pop(index, [])[: stop - start]
             return Outcomes.of(given) if given else None
-        if self._caller.paid:  # the controller stores those before anything else is spent
+        if self._caller.tally.paid:  # the controller stores those before anything else is spent
             return None
         values = self._problem.values(genes)
         keys = self._keys(index, island, values)
@@ -220,5 +219,6 @@ class Epoch:
             if island.pending is not None and not self._task.on_worker:
                 keys = self._keys(index, island, self._problem.values(island.pending))
                 requests[index] = Request(island.pending.copy(), keys)
-        bill = Bill.of(self._caller.paid, self._caller.cheap) if self._caller else None
-        return Report(seats, self._task.post, self._recorder.trace(), requests, bill)
+        bill = self._caller.tally.bill() if self._caller else None
+        trace = self._recorder.trace(leaders_only=not (self._uncertain or self._keeps_front))
+        return Report(seats, self._task.post, trace, requests, bill)

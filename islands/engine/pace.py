@@ -7,13 +7,10 @@ from islands.evaluators.base import SLOW_SECONDS
 
 _EPOCH_SECONDS = 0.1, 1.0  # least and most; a round trip to a worker is about 2 ms
 _EPOCH_SECONDS_A_BYTE = 1e-7  # keeps the packing and sending of state to a few percent
+_SETTLED_SECONDS = 0.25
 _CHUNK_SECONDS = 0.02
 _CHEAP_CALL_SECONDS = 0.001
 _MEMORY_CALLS = 1_000
-
-
-def epoch_seconds(state_bytes: int) -> float:
-    return min(max(state_bytes * _EPOCH_SECONDS_A_BYTE, _EPOCH_SECONDS[0]), _EPOCH_SECONDS[1])
 
 
 class Pace:
@@ -21,7 +18,7 @@ class Pace:
 
     def __init__(self) -> None:
         self._calls = self._seconds = self._longest = 0.0
-        self._losses = 0
+        self._losses = self._bill_bytes = 0
         self._careful_calls = 0
 
     def measure(self, bill: Bill) -> None:
@@ -30,6 +27,7 @@ class Pace:
         self._calls += len(bill.paid) + bill.cheap_count
         self._careful_calls -= len(bill.paid) + bill.cheap_count
         self._seconds += bill.seconds
+        self._bill_bytes = len(bill.cheap)
         self._longest = max(self._longest, bill.longest)
 
     def distrust(self) -> None:
@@ -45,6 +43,11 @@ class Pace:
         if self._careful_calls > 0 or self.call_seconds > _CHEAP_CALL_SECONDS:
             return False
         return islands_fill_workers or self.call_seconds * generation_size < SLOW_SECONDS
+
+    def epoch_seconds(self, state_bytes: int, age: float) -> float:
+        """Longer when there is much to send, and in a run that is old enough for nobody to be watching closely."""
+        wanted = max((state_bytes + self._bill_bytes) * _EPOCH_SECONDS_A_BYTE, min(age / 2, _SETTLED_SECONDS))
+        return min(max(wanted, _EPOCH_SECONDS[0]), _EPOCH_SECONDS[1])
 
     def chunk(self, waiting: int, workers: int) -> int:
         """How many calls to send to a worker at once."""

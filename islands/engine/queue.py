@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from islands.engine.calling import split_calls
+from islands.engine.calling import Tally
 from islands.engine.records import Bill, Calls
 from islands.engine.run import Run
 from islands.engine.tasks import Evaluate, Request
@@ -109,7 +109,9 @@ class CallQueue:
         for call in calls[made:]:
             heapq.heappush(self._waiting, call)
         places = np.array([call.order for call in calls[:made]])
-        return Bill.of(*split_calls(Calls(places, task.genes[:made], outcomes), task.keys, self._batch))
+        tally = Tally(self._batch)
+        tally.add(Calls(places, task.genes[:made], outcomes), task.keys)
+        return tally.bill()
 
     def lose(self, task: Evaluate) -> Outcomes | None:
         """Queues a lost task's calls again, or gives the outcome to finish it with if its one call is to blame."""

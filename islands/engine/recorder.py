@@ -64,10 +64,17 @@ class Recorder:
             groups.setdefault(tuple(outcomes.failed.get(row, ("nan", NOT_FINITE))), []).append(start + row)
         self._faults += [Fault(position, np.array(indices), *reason) for reason, indices in groups.items()]
 
-    def trace(self) -> Trace:
+    def trace(self, leaders_only: bool) -> Trace:
+        """With `leaders_only`, a note is dropped if an earlier one, from any of these islands, is as good."""
         width, objectives = self._shape
         scores = np.array(self._scores).reshape(-1, objectives + 1)
-        genes = np.frombuffer(b"".join(self._genes)).reshape(-1, width)
-        members = Population(genes, scores[:, :-1], scores[:, -1])
-        notes = Notes(np.array(self._places, np.int64).reshape(-1, 2), members, self._outputs)
+        places = np.array(self._places, np.int64).reshape(-1, 2)
+        kept = np.lexsort(places.T[::-1])
+        if leaders_only:
+            improved = np.empty(len(kept), np.int64)
+            count = review(scores[kept, :-1].copy(), scores[kept, -1], np.full(2, np.inf), improved)[0]
+            kept = kept[improved[:count]]
+        genes = np.frombuffer(b"".join([self._genes[row] for row in kept.tolist()])).reshape(-1, width)
+        members = Population(genes, scores[kept, :-1], scores[kept, -1])
+        notes = Notes(places[kept], members, [self._outputs[row] for row in kept.tolist()])
         return Trace(np.array(self.rows, np.float64).reshape(-1, COLUMNS), notes, self._faults, self.figures)

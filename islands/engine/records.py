@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from islands import limits
 from islands.arrays import Floats, Ints
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import pack, stored
+from islands.plain import stored
 from islands.population import Population
 
 # The columns of a finished generation's row.
@@ -77,6 +76,11 @@ class Calls:
     def __len__(self) -> int:
         return len(self.genes)
 
+    def part(self, rows: list[int]) -> "Calls":
+        if len(rows) == len(self):
+            return self
+        return Calls(self.places[rows], self.genes[rows], Outcomes.of([self.outcomes.row(row) for row in rows]))
+
 
 @stored("bill")
 @dataclass(slots=True)
@@ -89,13 +93,3 @@ class Bill:
     cheap_count: int
     seconds: float  # of all the calls
     longest: float
-
-    @staticmethod
-    def of(paid: dict[int, Calls], cheap: list[Calls]) -> "Bill":
-        seconds = np.concatenate([[], *(calls.outcomes.seconds for calls in [*paid.values(), *cheap])])
-        kept = count = len(seconds) - len(paid)
-        first = 0
-        while first < len(cheap) and kept - len(cheap[first]) >= limits.CHEAP_CALLS_KEPT:
-            kept -= len(cheap[first])
-            first += 1
-        return Bill(paid, pack(cheap[first:]), kept, count, float(seconds.sum()), float(seconds.max(initial=0)))

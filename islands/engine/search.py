@@ -8,7 +8,7 @@ import numpy as np
 
 from islands.engine.budget import UNLIMITED
 from islands.engine.finale import finale_share, seat_finalists
-from islands.engine.pace import Pace, epoch_seconds
+from islands.engine.pace import Pace
 from islands.engine.plan import Plan
 from islands.engine.queue import CallQueue, CallStore, Generation
 from islands.engine.records import Bill
@@ -88,7 +88,7 @@ class Search:
             islands = [island for island in run.group(min(groups, run.count)) if island not in waiting]
             if any(run.can_go(island) for island in islands):
                 size = sum(len(run.state.seats[island].packed or b"") for island in islands)
-                epoch = self._lend(run, islands, epoch_seconds(size), on_worker=True)
+                epoch = self._lend(run, islands, self._pace.epoch_seconds(size, run.state.seconds), on_worker=True)
                 epoch.known = self._known[1]
                 return epoch
         return None
@@ -103,7 +103,7 @@ class Search:
             if not run.started and len(self._queue) >= self.workers:
                 break
             if islands := list(self._ready_locally(run, may_ask)):
-                task = self._local = self._lend(run, islands, epoch_seconds(0), on_worker=False)
+                task = self._local = self._lend(run, islands, self._pace.epoch_seconds(0, 0), on_worker=False)
                 task.may_ask = may_ask
                 for island in islands:
                     if generation := self._generations[run].get(island):

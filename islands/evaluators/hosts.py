@@ -22,7 +22,7 @@ from islands.evaluators.inside.replies import TAIL_BYTES, describe_exit, with_ta
 from islands.evaluators.inside.runner import Runner
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
 from islands.evaluators.spawn import Keeper, socket_pair
-from islands.evaluators.wire import Request, Setup, receive, send
+from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
 from islands.plain import unpack
 
 LOSSES = 3  # how often a process may vanish, through no call's fault, before the work at hand is blamed
@@ -158,7 +158,7 @@ class Child(Host):
             except OSError as error:
                 raise self._unusable(str(error)) from error
         self.journal = keeper.journal
-        self._events = select.poll()
+        self._events, self._lingerer = select.poll(), Lingerer()
         self._events.register(keeper.orders, select.POLLIN)
         self._events.register(keeper.printed, select.POLLIN)
         return keeper
@@ -168,6 +168,7 @@ class Child(Host):
         marks, overdue = self.journal.marks, None
         with suppress(ConnectionError):  # the runner has gone, or has garbled its socket
             send(self._channel, message)
+            self._lingerer.wait(self._events)
             while True:
                 left = None
                 if timeout is not None:

@@ -1,14 +1,20 @@
 """What the owner asks of a runner, and how it travels. Requests are pickled; responses never are."""
 
+import os
 import pickle
+import select
 import socket
 import struct
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
+from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 
 _LENGTH = struct.Struct("Q")
+_LINGER_SECONDS = 0.0003
+_RESTING_TURNS = 20
 
 
 class Setup(NamedTuple):
@@ -35,6 +41,23 @@ class Request(NamedTuple):
 
 def send(channel: socket.socket, data: bytes) -> None:
     channel.sendall(_LENGTH.pack(len(data)) + data)  # in one piece, so that the other side wakes once
+
+
+class Lingerer:
+    """Stays awake for a moment in case the other side is quick: waking an idle core costs more than a cheap batch."""
+
+    def __init__(self) -> None:
+        self._resting = 0
+
+    def wait(self, events: "select.poll") -> None:
+        if self._resting:
+            self._resting -= 1
+            return
+        until, displaced = monotonic() + _LINGER_SECONDS, getrusage(RUSAGE_SELF).ru_nivcsw
+        while not events.poll(0) and monotonic() < until:
+            os.sched_yield()
+        if getrusage(RUSAGE_SELF).ru_nivcsw > displaced:  # something else wants this core
+            self._resting = _RESTING_TURNS
 
 
 def receive(channel: socket.socket, limit: int = 2**63) -> bytes:

@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import pickle
+import select
 import socket
 import sys
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from islands.evaluators.inside.functions import Batch, Match, Plain, load_functi
 from islands.evaluators.inside.replies import clean_reply, explain, too_large
 from islands.evaluators.inside.workspace import private_copy
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, FULL, Journal
-from islands.evaluators.wire import Request, Setup, receive, send
+from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
 from islands.plain import pack, packer
 
 
@@ -119,6 +120,9 @@ def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> No
         owner.setblocking(True)
         setup, scratch = pickle.loads(receive(owner))
         response = runner.load(setup, scratch, function)
+        requests, lingerer = select.poll(), Lingerer()
+        requests.register(owner, select.POLLIN)
         while True:
             send(owner, response)
+            lingerer.wait(requests)
             response = runner.answer(Request.from_bytes(receive(owner)))
