@@ -116,7 +116,7 @@ def scaling(sizes: list[int], seeds: int) -> None:
         with serve(workers) as service:
             service.run(job("rastrigin", 10, 5_000, 0, islands=8))
             for variables in sizes:
-                jobs = [job("rastrigin", variables, 300_000 // (variables + 15), s, islands=8) for s in range(seeds)]
+                jobs = [job("rastrigin", variables, 1_000_000 // (variables + 15), s, islands=8) for s in range(seeds)]
                 seconds[workers, variables] = median(service.run(each)[1] for each in jobs)
     print_table(
         [
