@@ -16,6 +16,8 @@ from islands.engine.executor import Executor
 from islands.engine.plan import Plan
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
+from islands.evaluators.outcomes import Outcomes
+from islands.evaluators.spawn import keep_one_ready
 from islands.plain import pack, unpack
 from workers.environment import THREAD_VARIABLES
 
@@ -45,7 +47,10 @@ class Worker:
                 if job in self._dropped:
                     return pack(None)
                 self._running = job
-            return pack(executor.execute(unpack(task)))
+            answer = executor.execute(unpack(task))
+            if isinstance(answer, Outcomes):
+                keep_one_ready(_allotment(1, []))
+            return pack(answer)
         except Interrupted:
             return pack(None)
         except JobFailed as failure:

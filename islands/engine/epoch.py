@@ -22,6 +22,7 @@ from islands.population import Population, Scored, join_scored
 from islands.rng import stream
 
 _TURN_SECONDS = 0.002  # long enough to keep an island in the processor's cache, short enough to keep a group abreast
+_SHORTEST_STINT_SECONDS = 0.02
 
 
 @stored("island")
@@ -57,7 +58,8 @@ class Epoch:
 
     def run(self) -> Report:
         islands = {index: self._wake(index, seat) for index, seat in self._task.seats.items()}
-        deadline = perf_counter() + self._task.seconds
+        began, budget = perf_counter(), self._task.budget
+        deadline, stint_end = began + self._task.seconds, budget.finished + self._task.stint
         ready = sorted((island.generation, index) for index, island in islands.items())
         blocked: list[tuple[int, int]] = []
         moved = False
@@ -70,6 +72,8 @@ class Epoch:
             else:
                 blocked.append((island.generation, index))
             moved = moved or before != (island.generation, island.scored)
+            if budget.finished >= stint_end:
+                deadline = min(deadline, began + _SHORTEST_STINT_SECONDS)
             if moved and (perf_counter() >= deadline or (self._caller and self._caller.tally.paid)):
                 break
             if moved and not ready:  # what moved may have sent migrants, or left budget unspent

@@ -36,6 +36,10 @@ class Routes:
         """The wave that must be taken in before this generation is asked for; 0 for none."""
         return max(self.departing(generation - 1) - self._delay, 0)
 
+    def lead(self, group: int) -> int:
+        """About how many generations a group of neighbouring islands can run without hearing from the others."""
+        return (self._delay + 1) * self._interval * (group if self._shape[0] == "ring" else 1)
+
     def due_before(self, wave: int) -> int:
         """The generation that cannot be asked for without this wave."""
         return (wave + self._delay) * self._interval + 1

@@ -49,7 +49,7 @@ class Run:
         self.busy: set[int] = set()
         self.started = state.seconds > 0
         self._routes = plan.routes(state.number)
-        self._migrates = self.count > 1 and plan.layout.migrants > 0
+        self._migrates = self.count > 1 and plan.layout.migrants > 0 and plan.job.islands.topology != "none"
         limits = [state.finale.evaluations] if state.finale else [each.batch_limit for each in plan.algorithms]
         self.budget = Budget(self.rules.evaluations, 0, UNLIMITED, [0, *accumulate(limits)], plan.batch)
         for island, seat in enumerate(state.seats):
@@ -107,11 +107,19 @@ class Run:
             target=self.rules.target,
             stagnation=self.rules.stagnation,
             seconds=seconds,
+            stint=self._stint(len(islands)) if on_worker else UNLIMITED,
             on_worker=on_worker,
             may_ask=True,
             outcomes={},
             known=None,
         )
+
+    def _stint(self, islands: int) -> int:
+        """Half of what a group could run on the migrants that it has. A group that ran until it had to wait would
+        leave its neighbours waiting meanwhile, and the workers would end up taking turns."""
+        if not self._migrates or islands == self.count:
+            return UNLIMITED
+        return islands * self._routes.lead(islands) // 2
 
     def take_back(self, report: Report) -> None:
         state = self.state

@@ -44,6 +44,7 @@ class Advance:
     target: float | None  # minimised
     stagnation: int | None
     seconds: float
+    stint: int  # generations, over all of its islands, after which other workers need its migrants
     on_worker: bool  # otherwise it runs in the controller, and leaves calls of the evaluator to `Evaluate`
     may_ask: bool
     outcomes: dict[int, list[Outcome]]  # by island, for its next unscored candidates

@@ -21,7 +21,7 @@ from islands.evaluators.inside.keeper import ENDED, KILL, START
 from islands.evaluators.inside.replies import TAIL_BYTES, describe_exit, with_tail
 from islands.evaluators.inside.runner import Runner
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
-from islands.evaluators.spawn import Keeper, socket_pair
+from islands.evaluators.spawn import Keeper, socket_pair, start_keeper
 from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
 from islands.plain import unpack
 
@@ -154,7 +154,7 @@ class Child(Host):
             if self.interrupted:
                 raise Interrupted
             try:
-                keeper = self._keeper = Keeper(self._environment, self._function)
+                keeper = self._keeper = start_keeper(self._environment, self._function)
             except OSError as error:
                 raise self._unusable(str(error)) from error
         self.journal = keeper.journal

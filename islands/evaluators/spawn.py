@@ -94,6 +94,20 @@ class Keeper:
             os._exit(0)  # never back into the owner's code
 
 
+_spare: dict[frozenset[tuple[str, str]], Keeper] = {}  # at most one, under its additions to the environment
+
+
+def keep_one_ready(additions: Mapping[str, str]) -> None:
+    """Starts the next job's keeper now, so that its first call need not wait for Python and NumPy to load."""
+    if not _spare:
+        _spare[frozenset(additions.items())] = Keeper(additions, None)
+
+
+def start_keeper(additions: Mapping[str, str], function: Callable[..., Any] | None) -> Keeper:
+    ready = _spare.pop(frozenset(additions.items()), None) if function is None else None
+    return ready or Keeper(additions, function)
+
+
 def _hang_up(orders: socket.socket) -> None:
     with suppress(OSError):
         orders.shutdown(socket.SHUT_WR)

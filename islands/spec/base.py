@@ -69,5 +69,7 @@ def _explain(fault: Any, data: Any) -> tuple[list[str], str]:
         if "tag" not in context:
             return [*path, key], "is missing; add it"
         return [*path, key], unknown(key, context["tag"], context["expected_tags"].replace("'", "").split(", "))
+    if fault["type"] == "too_long":
+        return path, f"holds too many entries; the most is {context['max_length']:,}"
     wanted = "should be a table" if fault["type"].startswith("model_") else fault["msg"].removeprefix("Input ")
     return path, f"{wanted}, not {fault['input']!r:.60}"
