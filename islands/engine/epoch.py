@@ -74,7 +74,9 @@ class Epoch:
             moved = moved or before != (island.generation, island.scored)
             if budget.finished >= stint_end:
                 deadline = min(deadline, began + _SHORTEST_STINT_SECONDS)
-            if moved and (perf_counter() >= deadline or (self._caller and self._caller.tally.paid)):
+            if moved and (
+                perf_counter() >= deadline or self._recorder.full or (self._caller and self._caller.tally.paid)
+            ):
                 break
             if moved and not ready:  # what moved may have sent migrants, or left budget unspent
                 ready, blocked, moved = sorted(blocked), [], False

@@ -11,6 +11,7 @@ from islands.kernel import lean
 from islands.population import Population
 
 NOT_FINITE = "an objective or a constraint is not a finite number"
+_MOST_GENES = 2**20
 
 
 @lean
@@ -53,6 +54,11 @@ class Recorder:
         self._scores.append(members.violation[row])
         self._genes.append(members.genes[row, : self._shape[0]].tobytes())
         self._outputs.append({} if outcomes is None else outcomes.row(row).outputs)
+
+    @property
+    def full(self) -> bool:
+        """Wide candidates that keep improving should be reported before they pile up."""
+        return len(self._genes) * self._shape[0] > _MOST_GENES
 
     def blame(self, position: int, start: int, violation: Floats, outcomes: Outcomes | None) -> None:
         rows = np.flatnonzero(violation == np.inf)
