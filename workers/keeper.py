@@ -1,6 +1,5 @@
 """The process that owns a Ray node. workers.node starts it, with the environment that keeps Ray private."""
 
-import ctypes
 import json
 import os
 import shutil
@@ -14,10 +13,10 @@ from typing import Any, NoReturn, cast
 
 import psutil
 
+from islands.evaluators.inside.keeper import adopt_orphans
 from workers.environment import SYSTEM_CONFIG
 from workers.node import NodeOptions
 
-_SET_CHILD_SUBREAPER = 36
 _OBJECT_STORE_BYTES = 256 * 2**20  # for jobs' files and large islands; more spills to disk
 
 
@@ -25,8 +24,7 @@ def main() -> None:
     options = NodeOptions(**json.loads(sys.argv[1]))
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    if sys.platform == "linux":  # orphans come to this process, and so stay among its descendants
-        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()  # so that they stay among its descendants
     # Ray's folder holds sockets, whose paths must be short; the other is for jobs' files.
     folders = [tempfile.mkdtemp(prefix="islands-", dir=parent) for parent in (os.getenv("RAY_TMPDIR", "/tmp"), None)]
     os.environ["TMPDIR"] = folders[1]
