@@ -11,7 +11,7 @@ import numpy as np
 
 import islands
 from benchmarks.harness import print_table
-from islands.jobfile import load_job
+from islands.io.jobfile import load_job
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -16,11 +16,11 @@ import numpy as np
 from deap import base, tools
 
 from benchmarks.harness import print_table
+from islands.core.population import Population
+from islands.core.rng import stream
 from islands.operators.registry import OPERATORS, read
 from islands.operators.sampling import sample
 from islands.operators.variation import Variation
-from islands.population import Population
-from islands.rng import stream
 from islands.space import Space
 from islands.space.layout import STRING_KINDS
 from islands.spec.base import parse

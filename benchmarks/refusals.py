@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from benchmarks.harness import print_table, serve
-from islands import limits
+from islands.core import limits
 
 REAL = {"type": "real", "low": 0, "high": 1}
 JOB = {"variables": {"x": REAL | {"size": 10}}, "minimize": "sum(x)"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from islands.arrays import Floats
-from islands.tables import read_table
+from islands.core.arrays import Floats
+from islands.io.tables import read_table
 
 _MEASURED = {  # file, input columns, target column
     "Airfoil": ("AirfoilSelfNoise.csv", range(5), 5),

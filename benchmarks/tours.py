@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Service, print_table, serve
-from islands.problems.tsp import distances
-from islands.problems.tsp.files.tsplib import read_tsplib
+from islands.applications.tsp import distances
+from islands.applications.tsp.files.tsplib import read_tsplib
 
 PARTS = ["small", "lkh", "large"]
 

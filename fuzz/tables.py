@@ -8,7 +8,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["islands"]):
     from islands.errors import JobError
-    from islands.tables import Table
+    from islands.io.tables import Table
 
 # Most bytes stand for a piece of a table, so that mutations reach the deeper rules.
 _PIECES = [*'\n\n\n,,;\t |"#.-\u00a0', "1", "25", "1,500", "0.5", "e9", "x", "Total", "NA", "1,2\n", "3;4,5\n", "a,b\n"]

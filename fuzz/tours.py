@@ -8,12 +8,12 @@ from pathlib import Path
 import atheris
 import numpy as np
 
+from islands.applications.tsp.files import points, sections, tsplib
+from islands.applications.tsp.problem import Tsp, TspSpec
+from islands.applications.tsp.search.construction import construct
+from islands.applications.tsp.search.local_search import descend
+from islands.core.rng import stream
 from islands.errors import JobError
-from islands.problems.tsp.files import points, sections, tsplib
-from islands.problems.tsp.problem import Tsp, TspSpec
-from islands.problems.tsp.search.construction import construct
-from islands.problems.tsp.search.local_search import descend
-from islands.rng import stream
 
 FIXED = "FIXED_EDGES_SECTION \n 1 3 \n -1 \n EOF"
 POINTS = "\n 1 0 0 \n 2 5 1 \n 3 2 7 \n 4 9 9 \n"

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from islands.errors import JobError
 
 if TYPE_CHECKING:
-    from islands.client import Client
+    from islands.client.client import Client
     from islands.engine.local import run
 
 __all__ = ["Client", "JobError", "run"]
 
 # Imported on first use: the command line and evaluator processes start quickly only without NumPy and Numba.
-_MODULES = {"Client": "islands.client", "run": "islands.engine.local"}
+_MODULES = {"Client": "islands.client.client", "run": "islands.engine.local"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from islands.display import number, printable
 from islands.errors import JobError, unknown
+from islands.io.display import number, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

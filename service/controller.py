@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
-from islands import limits
+from islands.core import limits
+from islands.core.serialization import unpack
 from islands.engine import results
 from islands.engine.plan import Plan
 from islands.engine.run import RunState
 from islands.engine.search import Checkpoint
 from islands.errors import JobError
-from islands.plain import unpack
 from islands.spec.base import parse
 from islands.spec.job import Job, Stop
 from service.scheduler.loop import ThreadLoop

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from islands.connection import Connection
+from islands.client.connection import Connection
 from islands.errors import Unreachable
 from service.settings import StartError
 from workers.cluster import versions

@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from islands.local import DEFAULT_URL, LATEST_FILE, TOKEN_FILE, default_data, find_token  # noqa: F401
+from islands.client.discovery import DEFAULT_URL, LATEST_FILE, TOKEN_FILE, default_data, find_token  # noqa: F401
 
 
 class StartError(RuntimeError):

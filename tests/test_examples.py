@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import islands
-from islands.jobfile import load_job
+from islands.io.jobfile import load_job
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

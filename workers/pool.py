@@ -15,10 +15,10 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from islands.core.serialization import pack, unpack
 from islands.engine.tasks import Answer, Task
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
-from islands.plain import pack, unpack
 from workers.contract import Listener, Machine, WorkerLost
 from workers.worker import Worker
 

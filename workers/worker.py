@@ -12,13 +12,13 @@ from typing import Any
 import ray
 from threadpoolctl import threadpool_limits
 
+from islands.core.serialization import pack, unpack
 from islands.engine.executor import Executor
 from islands.engine.plan import Plan
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
 from islands.evaluators.outcomes import Outcomes
 from islands.evaluators.spawn import keep_one_ready
-from islands.plain import pack, unpack
 from workers.environment import THREAD_VARIABLES
 
 _OPEN_JOBS = 4  # each may keep an evaluator process

@@ -1,7 +1,7 @@
 """Search methods. Each offers ask, tell and accept over plain state, and owns no loop."""
 
 from islands.algorithms.base import Algorithm
-from islands.registry import Registry
+from islands.core.registry import Registry
 
 ALGORITHMS: Registry[type[Algorithm]] = Registry(
     "algorithm",

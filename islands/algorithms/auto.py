@@ -11,7 +11,7 @@ class Auto(Algorithm):
 
     @classmethod
     def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
-        method: type[Algorithm] = resolve_name(problem.specialist or _by_shape(problem))
+        method: type[Algorithm] = resolve_name(_by_shape(problem))
         return method.choose(problem, horizon, parallelism)
 
 

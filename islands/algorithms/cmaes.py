@@ -5,17 +5,17 @@ from typing import Any
 
 from pydantic import Field
 
-from islands.algorithms.base import Algorithm, Context, Layout, Settings
+from islands.algorithms.base import Algorithm, Context, IslandLayout, Settings
 from islands.algorithms.continuous.cma import FULL_WIDTH, Cma, usual_size
 from islands.algorithms.continuous.noise import noisy_size
 from islands.algorithms.continuous.relay import Relay, RelayState, island_layout, require_fit
 from islands.algorithms.continuous.searcher import Searcher
-from islands.arrays import Rng
+from islands.core.arrays import Rng
+from islands.core.limits import FULL_COVARIANCE_GENES
+from islands.core.rng import generator
+from islands.core.serialization import stored
 from islands.errors import JobError
-from islands.limits import FULL_COVARIANCE_GENES
-from islands.plain import stored
 from islands.problems.base import Problem
-from islands.rng import generator
 from islands.spec.base import Number
 
 
@@ -58,7 +58,7 @@ class Cmaes(Relay):
             settings.diagonal = problem.space.width > FULL_WIDTH
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         width = problem.space.width
         return island_layout(noisy_size(width, horizon) if problem.noisy else usual_size(width), parallelism)
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from islands.algorithms.base import Algorithm, Context, Layout
+from islands.algorithms.base import Algorithm, Context, IslandLayout
 from islands.algorithms.continuous.relay import Relay, RelayState, island_layout, require_fit
 from islands.algorithms.continuous.shade import Shade
-from islands.arrays import Floats, Rng
-from islands.population import Population
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population
 from islands.problems.base import Problem
 
 _GENERATIONS = 400  # that the budget should give a first population
@@ -32,13 +32,13 @@ class De(Relay):
         return cls
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         width, layout = problem.space.width, island_layout(1, parallelism)
         size = min(max(18 * width, 180), 1_000, _GENES // width, horizon // layout.count // _GENERATIONS)
         return replace(layout, size=max(size, 8 if layout.count > 1 else 16))
 
-    def start(self, initial: Floats, rng: Rng) -> RelayState:
-        state = super().start(initial[:0], rng)
+    def begin(self, initial: Floats, rng: Rng) -> RelayState:
+        state = super().begin(initial[:0], rng)
         shade = state.searcher = self.next_searcher(state, rng)
         shade.members.genes[: len(initial)] = initial
         return state
@@ -49,6 +49,6 @@ class De(Relay):
     def next_searcher(self, state: RelayState, rng: Rng) -> Shade:
         return Shade.begin(self.box, self.size, self.last_size, self.remaining(state), self.problem.noisy, rng)
 
-    def population(self, state: RelayState) -> Population:
+    def members(self, state: RelayState) -> Population:
         shade = state.searcher
-        return shade.members if isinstance(shade, Shade) and shade.rounds else super().population(state)
+        return shade.members if isinstance(shade, Shade) and shade.rounds else super().members(state)

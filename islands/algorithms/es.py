@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from islands import limits
-from islands.algorithms.base import Algorithm, Context, Layout, Settings
+from islands.algorithms.base import Algorithm, Context, IslandLayout, Settings
 from islands.algorithms.ga import GaSettings
 from islands.algorithms.labelled import LabelledGa
-from islands.arrays import Floats, Ints, Rng
+from islands.core import limits
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population
+from islands.core.rng import below, normal
 from islands.errors import JobError
-from islands.kernel import kernel
+from islands.kernels.decorators import kernel
 from islands.operators.draws import quick_exp
-from islands.population import Population
 from islands.problems.base import Problem
-from islands.rng import below, normal
 from islands.spec.base import Number, Whole, parse
 
 _LEAST_LOG_STEP = -690.0
@@ -71,7 +71,7 @@ class Es(LabelledGa):
         return cls
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         # Steps adapt only under real selection, so the smallest islands are merged.
         usual = super().layout(settings, problem, horizon, parallelism)
         size = max(usual.size, 16, 4 * (settings.mu or 0))

@@ -9,17 +9,18 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from islands import limits
-from islands.algorithms.base import Algorithm, Context, Layout, Settings
-from islands.arrays import Floats, Ints, Rng
+from islands.algorithms.base import Algorithm, Context, Demand, IslandLayout, Settings
+from islands.algorithms.generational import Generation, Generational
+from islands.core import limits
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 from islands.errors import JobError
 from islands.operators.registry import Named
 from islands.operators.sampling import first_population
 from islands.operators.schemata import Schemata
 from islands.operators.survivors import keep_best
 from islands.operators.variation import Crossovers, Mutations, Variation
-from islands.plain import stored
-from islands.population import Population, Scored
 from islands.problems.base import Problem
 
 _ONE = "A name, or a table of `name` and parameters."
@@ -44,7 +45,7 @@ class GaState:
     memory: list[float]  # the selection's
 
 
-class Ga(Algorithm[GaState]):
+class Ga(Generational[GaState]):
     """A genetic algorithm for any mix of variables, made of the operators that the job names."""
 
     Settings: ClassVar[type[Settings]] = GaSettings
@@ -86,12 +87,12 @@ class Ga(Algorithm[GaState]):
         return Variation(space, settings.crossover, settings.mutation, preferred)
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         workers = parallelism or 1
         if problem.has_evaluator and workers > 1:
             # Each small island waits only for its own slowest call, and there are four calls in hand for each worker.
             count = min(max(ceil(workers / 2), 2), limits.ISLANDS)
-            return Layout(count, size=max(ceil(4 * workers / count), 8), interval=5, migrants=1)
+            return IslandLayout(count, size=max(ceil(4 * workers / count), 8), interval=5, migrants=1)
         size = min(max(isqrt(horizon) // 4 * 2, 16), 256)
         if problem.space.kinds & {"tree", "machine"}:  # programs are found by breadth more than by polishing
             size = min(max(horizon // 50, size), 1_000)
@@ -100,12 +101,12 @@ class Ga(Algorithm[GaState]):
         count = max(min(generations // max(2_000, 20 * problem.space.width), 8), min(generations // 100, workers), 1)
         # Cheap generations take microseconds, and workers that swap migrants often spend their time waiting.
         interval = 5 if problem.has_evaluator else min(max(generations // 10, 5), 200)
-        return Layout(count, size, interval, migrants=max(size // 64, 1))
+        return IslandLayout(count, size, interval, migrants=max(size // 64, 1))
 
-    def start(self, initial: Floats, rng: Rng) -> GaState:
+    def begin(self, initial: Floats, rng: Rng) -> GaState:
         return GaState(unscored(first_population(self.space, initial, self.size, rng)), 0, [])
 
-    def ask(self, state: GaState, rng: Rng) -> Floats:
+    def propose(self, state: GaState, demand: Demand, rng: Rng) -> Floats:
         population = state.population
         if not state.evaluations:
             return population.genes
@@ -117,7 +118,7 @@ class Ga(Algorithm[GaState]):
             return np.concatenate([population.genes[population.ranking()[: self._staying]], children])
         return children
 
-    def tell(self, state: GaState, scored: Scored, rng: Rng) -> None:
+    def update(self, state: GaState, scored: Scored, rng: Rng) -> None:
         if state.evaluations and not self._noisy:
             self._survive(state.population, scored)
         else:
@@ -126,14 +127,14 @@ class Ga(Algorithm[GaState]):
                 self._survive(state.population, scored.take(np.arange(self.size, len(scored))))
         state.evaluations += len(scored.violation)
 
-    def accept(self, state: GaState, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: GaState, migrants: Population, rng: Rng) -> None:
         keep_best(state.population, migrants)
 
-    def population(self, state: GaState) -> Population:
+    def members(self, state: GaState) -> Population:
         return state.population
 
-    def figures(self, state: GaState) -> dict[str, Any]:
-        return {"schemata": self._schemata.measure(self.population(state), state.memory)}
+    def figures(self, state: Generation[GaState]) -> dict[str, Any]:
+        return {"schemata": self._schemata.measure(self.members(state.method), state.method.memory)}
 
     def _breed(self, population: Population, parents: Ints, rng: Rng, progress: float) -> Floats:
         return self.variation.breed(population.genes, parents, rng, progress, self._nursery)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from islands.algorithms.base import Demand
 from islands.algorithms.ga import Ga, GaState, unscored
-from islands.arrays import Floats, Rng
-from islands.plain import stored
-from islands.population import Population, Scored
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 
 
 @stored("labelled_ga")
@@ -26,25 +27,25 @@ class LabelledGa(Ga):
     def _new_labels(self, residents: Population | None) -> Floats:
         """The labels of a migrant that joins `residents`, or else of a member of the first population."""
 
-    def start(self, initial: Floats, rng: Rng) -> LabelledState:
-        genes = _with_labels(super().start(initial, rng).population.genes, self._new_labels(None))
+    def begin(self, initial: Floats, rng: Rng) -> LabelledState:
+        genes = _with_labels(super().begin(initial, rng).population.genes, self._new_labels(None))
         return LabelledState(unscored(genes), 0, [], np.empty((0, 0)))
 
-    def ask(self, state: Any, rng: Rng) -> Floats:
-        rows = super().ask(state, rng)
+    def propose(self, state: Any, demand: Demand, rng: Rng) -> Floats:
+        rows = super().propose(state, demand, rng)
         state.asked = rows[:, self.space.width :].copy()
         return rows[:, : self.space.width].copy()
 
-    def tell(self, state: Any, scored: Scored, rng: Rng) -> None:
+    def update(self, state: Any, scored: Scored, rng: Rng) -> None:
         genes = _with_labels(scored.genes, state.asked)
         state.asked = np.empty((0, 0))
-        super().tell(state, Scored(genes, scored.objectives, scored.violation, scored.excess), rng)
+        super().update(state, Scored(genes, scored.objectives, scored.violation, scored.excess), rng)
 
-    def accept(self, state: GaState, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: GaState, migrants: Population, rng: Rng) -> None:
         genes = _with_labels(migrants.genes, self._new_labels(state.population))
-        super().accept(state, Population(genes, migrants.objectives, migrants.violation), rng)
+        super().immigrate(state, Population(genes, migrants.objectives, migrants.violation), rng)
 
-    def population(self, state: GaState) -> Population:
+    def members(self, state: GaState) -> Population:
         labelled = state.population
         return Population(labelled.genes[:, : self.space.width].copy(), labelled.objectives, labelled.violation)
 

@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Layout
+from islands.algorithms.base import Context, Demand, IslandLayout
 from islands.algorithms.ga import Ga, GaSettings
-from islands.arrays import Floats, Ints, Rng
+from islands.algorithms.generational import Generational
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import generator
+from islands.core.serialization import stored
 from islands.errors import JobError
 from islands.operators.sampling import first_population
 from islands.operators.variation import Variation
-from islands.plain import stored
-from islands.population import Population, Scored
 from islands.problems.base import Problem
-from islands.rng import generator
 
 _NEW_DOUBT = 4.0  # the variance of a newcomer's rating, in which a lead of 1 means odds of e to 1
 _DRIFT = 0.2  # added to it each generation, since the opponents change
@@ -36,7 +37,7 @@ class League:
     memory: list[float]  # the selection's
 
 
-class MatchGa(Algorithm[League]):
+class MatchGa(Generational[League]):
     Settings = GaSettings
     plays_matches = True
 
@@ -57,18 +58,18 @@ class MatchGa(Algorithm[League]):
         Ga.settle(settings, problem)
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         return Ga.layout(settings, problem, horizon // 2, parallelism)
 
-    def start(self, initial: Floats, rng: Rng) -> League:
+    def begin(self, initial: Floats, rng: Rng) -> League:
         members = np.arange(self.size)
         circle = np.column_stack([members, np.roll(members, -1)])
         players = first_population(self.space, initial, self.size, rng)
         return League(players, np.zeros(self.size), np.full(self.size, _NEW_DOUBT), circle, 0, [])
 
-    def ask(self, state: League, rng: Rng) -> Floats:
+    def propose(self, state: League, demand: Demand, rng: Rng) -> Floats:
         if state.evaluations:
-            parents = self._select(self.population(state), self._children, state.memory, rng)
+            parents = self._select(self.members(state), self._children, state.memory, rng)
             children = self._variation.breed(state.players, parents, rng, min(state.evaluations / self._horizon, 1.0))
             state.players = np.concatenate([state.players, children])
             state.rating = np.concatenate([state.rating, _INHERITED * _finite(state.rating)[parents]])
@@ -76,7 +77,7 @@ class MatchGa(Algorithm[League]):
             state.fixtures = self._draw_fixtures(rng)
         return state.players[state.fixtures].reshape(len(state.fixtures), -1)
 
-    def tell(self, state: League, scored: Scored, rng: Rng) -> None:
+    def update(self, state: League, scored: Scored, rng: Rng) -> None:
         _rate(state, scored)
         state.evaluations += len(scored)
         if len(state.players) > self.size:
@@ -88,13 +89,13 @@ class MatchGa(Algorithm[League]):
             state.players, state.rating, state.doubt = state.players[kept], state.rating[kept], state.doubt[kept]
         state.rating -= _finite(state.rating).mean()
 
-    def accept(self, state: League, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: League, migrants: Population, rng: Rng) -> None:
         """Ratings earned elsewhere mean nothing here: migrants replace the weakest, and start as average members."""
         places = np.argsort(state.rating, kind="stable")[: min(len(migrants), max(self.size // 2, 1))]
         state.players[places] = migrants.genes[migrants.ranking()[: len(places)]]
         state.rating[places], state.doubt[places] = 0.0, _NEW_DOUBT
 
-    def population(self, state: League) -> Population:
+    def members(self, state: League) -> Population:
         return _standings(state.players[: self.size], state.rating[: self.size])
 
     def _draw_fixtures(self, rng: Rng) -> Ints:

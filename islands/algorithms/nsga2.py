@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Layout, Settings
+from islands.algorithms.base import Context, Demand, IslandLayout, Settings
+from islands.algorithms.generational import Generational
 from islands.algorithms.pareto.mating import couples, repeats, tournament
 from islands.algorithms.pareto.survival import best_first
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 from islands.errors import JobError
 from islands.operators.sampling import first_population
 from islands.operators.variation import Crossovers, Mutations, Variation
-from islands.plain import stored
-from islands.population import Population, Scored
 from islands.problems.base import Problem
 
 _RETRIES = 3  # mutations given to a repeated child; a small space may hold nothing new
@@ -37,7 +38,7 @@ class Nsga2State:
     evaluations: int
 
 
-class Nsga2(Algorithm[Nsga2State]):
+class Nsga2(Generational[Nsga2State]):
     """A genetic algorithm for several objectives and any mix of variables."""
 
     Settings: ClassVar[type[Settings]] = Nsga2Settings
@@ -58,22 +59,22 @@ class Nsga2(Algorithm[Nsga2State]):
             _variation(settings, problem).settle(settings)
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         size = min(_affordable(problem, horizon), 200)
         count = min(max(horizon // (size * _GENERATIONS), 1), 8)
         if problem.has_evaluator and (parallelism or 1) > 1:
             # Islands wait only for their own slowest call, so several keep the workers busier than one.
             size = min(size, 24)
             count = -(-3 * (parallelism or 1) // size)
-            return Layout(count, size, interval=2, migrants=size // 3)
-        return Layout(count, size, interval=20, migrants=size // 8)
+            return IslandLayout(count, size, interval=2, migrants=size // 3)
+        return IslandLayout(count, size, interval=20, migrants=size // 8)
 
-    def start(self, initial: Floats, rng: Rng) -> Nsga2State:
+    def begin(self, initial: Floats, rng: Rng) -> Nsga2State:
         genes = first_population(self.space, initial, self.size, rng)
         objectives = np.full((self.size, len(self.problem.objectives)), np.inf)
         return Nsga2State(Population(genes, objectives, np.full(self.size, np.inf)), 0)
 
-    def ask(self, state: Nsga2State, rng: Rng) -> Floats:
+    def propose(self, state: Nsga2State, demand: Demand, rng: Rng) -> Floats:
         population = state.population
         if not state.evaluations:
             return population.genes
@@ -85,21 +86,21 @@ class Nsga2(Algorithm[Nsga2State]):
             return np.concatenate([children, population.genes])
         return children
 
-    def tell(self, state: Nsga2State, scored: Scored, rng: Rng) -> None:
+    def update(self, state: Nsga2State, scored: Scored, rng: Rng) -> None:
         afresh = self.problem.noisy or not state.evaluations
         self.survive(state, scored if afresh else Population.join([scored, state.population]))
         state.evaluations += len(scored)
 
-    def accept(self, state: Nsga2State, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: Nsga2State, migrants: Population, rng: Rng) -> None:
         self.survive(state, Population.join([state.population, migrants]))
 
-    def population(self, state: Nsga2State) -> Population:
+    def members(self, state: Nsga2State) -> Population:
         return state.population
 
-    def emigrants(self, state: Nsga2State, count: int) -> Population:
+    def leaders(self, state: Nsga2State, count: int) -> Population:
         """The better half takes turns, since the very first rows are always the front's ends."""
         if len(self.problem.objectives) == 1:
-            return super().emigrants(state, count)
+            return super().leaders(state, count)
         count = min(count, self.size)
         turn = state.evaluations // self.size % max(self.size // 2 - count + 1, 1)
         return state.population.take(turn + np.arange(count))

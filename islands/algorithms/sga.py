@@ -8,11 +8,11 @@ from pydantic import Field, field_validator
 from islands.algorithms.base import Algorithm, Context, Settings
 from islands.algorithms.ga import Ga, GaSettings, SelectionField, SurvivorsField
 from islands.algorithms.labelled import LabelledGa
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population
 from islands.errors import JobError
 from islands.operators.mutation.permutations import invert
 from islands.operators.variation import Variation
-from islands.population import Population
 from islands.problems.base import Problem
 from islands.spec.base import Number
 from islands.spec.job import Job

@@ -7,7 +7,7 @@ it assumes the most that they may, less what those that have finished left unspe
 
 from dataclasses import dataclass
 
-from islands.plain import stored
+from islands.core.serialization import stored
 
 UNLIMITED = 2**62
 

@@ -4,12 +4,12 @@ from collections import deque
 
 import numpy as np
 
-from islands import limits
-from islands.arrays import Floats, Ints
+from islands.core import limits
+from islands.core.arrays import Floats, Ints
+from islands.core.serialization import pack, unpack
 from islands.engine.records import Bill, Calls
 from islands.evaluators.base import SLOW_SECONDS, Evaluator
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import pack, unpack
 
 # Storing a candidate takes some 20 us, so those of a long batch are stored one by one only if each cost this much.
 WORTH_STORING_SECONDS = 1e-4

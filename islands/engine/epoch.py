@@ -7,8 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm
-from islands.arrays import Floats, Ints, Rng
+from islands.algorithms.base import Algorithm, Demand
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.keys import candidate_keys
+from islands.core.population import Population, Scored, join_scored
+from islands.core.rng import stream
+from islands.core.serialization import pack, stored, unpack
 from islands.engine.calling import Caller
 from islands.engine.finale import FINALISTS, finale_algorithm
 from islands.engine.front import extend_front
@@ -16,10 +20,6 @@ from islands.engine.plan import Plan
 from islands.engine.recorder import Recorder, review
 from islands.engine.tasks import Advance, Report, Request, Seat
 from islands.evaluators.outcomes import Outcomes
-from islands.keys import candidate_keys
-from islands.plain import pack, stored, unpack
-from islands.population import Population, Scored, join_scored
-from islands.rng import stream
 
 _TURN_SECONDS = 0.002  # long enough to keep an island in the processor's cache, short enough to keep a group abreast
 _SHORTEST_STINT_SECONDS = 0.02
@@ -102,7 +102,7 @@ class Epoch:
                     return False
                 if self._migrates and not self._take_in(index, island):
                     return False
-                genes = island.pending = algorithm.ask(island.state, island.rng)
+                genes = island.pending = algorithm.ask(island.state, self._demand(algorithm), island.rng)
                 if not 0 < len(genes) <= algorithm.batch_limit:
                     raise RuntimeError(f"{type(algorithm).__name__} asked for {len(genes)} candidates")
             size, start = len(genes), island.scored
@@ -126,10 +126,14 @@ class Epoch:
                 mean = review(scored.objectives, scored.violation, np.zeros(2), self._improved)[2]
                 island.parts, island.scored = [], 0
             island.pending = None
-            algorithm.tell(island.state, scored, island.rng)
+            algorithm.tell(island.state, np.arange(size) + island.evaluations, scored, island.rng)
             self._close_generation(index, position, island, algorithm, size, mean)
             if perf_counter() >= until:
                 return True
+
+    def _demand(self, algorithm: Algorithm) -> Demand:
+        count = algorithm.size if self._plan.layout.fixed_size else self._plan.job.parallelism or 1
+        return Demand(min(count, algorithm.batch_limit), algorithm.batch_limit, count)
 
     def _take_in(self, index: int, island: Island) -> bool:
         wave = self._routes.arriving(island.generation)

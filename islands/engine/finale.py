@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Layout
-from islands.arrays import Floats, Ints, Rng
+from islands.algorithms.base import Algorithm, Demand, IslandLayout
+from islands.algorithms.generational import Generational
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 from islands.engine.front import extend_front
 from islands.engine.plan import Plan
 from islands.engine.records import Notes
 from islands.engine.tasks import Finale
 from islands.evaluators.outcomes import Outcome, Outcomes, column
-from islands.plain import stored
-from islands.population import Population, Scored
 from islands.problems.base import Problem
 
 FINALISTS = 8  # that each island names
@@ -52,7 +53,7 @@ class Standing:
     left: int  # evaluations
 
 
-class _Finals(Algorithm[Standing]):
+class _Finals(Generational[Standing]):
     """Spends exactly the finale's evaluations. The verdict rests on its last generation alone.
 
     With one noisy objective, half of them go to rounds that each drop the worse half of the finalists. The rest
@@ -66,13 +67,13 @@ class _Finals(Algorithm[Standing]):
         self.batch_limit = evaluations
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
-        return Layout(count=1, size=FINALISTS, interval=1, migrants=0)
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
+        return IslandLayout(count=1, size=FINALISTS, interval=1, migrants=0)
 
-    def start(self, initial: Floats, rng: Rng) -> Standing:
+    def begin(self, initial: Floats, rng: Rng) -> Standing:
         return Standing(initial, np.zeros((len(initial), 2)), np.zeros(len(initial), np.int64), self.batch_limit)
 
-    def ask(self, state: Standing, rng: Rng) -> Floats:
+    def propose(self, state: Standing, demand: Demand, rng: Rng) -> Floats:
         count = len(state.finalists)
         if self.problem.match:
             pairs = sorted(permutations(range(count), 2), key=sorted) or [(0, 0)]
@@ -82,7 +83,7 @@ class _Finals(Algorithm[Standing]):
             size = max((state.left - self.batch_limit // 2) // ceil(log2(count)), count)
         return state.finalists[np.arange(size) % count]
 
-    def tell(self, state: Standing, scored: Scored, rng: Rng) -> None:
+    def update(self, state: Standing, scored: Scored, rng: Rng) -> None:
         state.left -= len(scored)
         if state.left:
             owners = np.arange(len(scored)) % len(state.finalists)
@@ -98,10 +99,10 @@ class _Finals(Algorithm[Standing]):
                 state.samples[kept],
             )
 
-    def accept(self, state: Standing, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: Standing, migrants: Population, rng: Rng) -> None:
         raise TypeError("a finale has one island")
 
-    def population(self, state: Standing) -> Population:
+    def members(self, state: Standing) -> Population:
         raise TypeError("a finale is read through its verdict")
 
 

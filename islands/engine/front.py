@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from islands.arrays import Bools, Floats, Ints
-from islands.kernel import kernel
+from islands.core.arrays import Bools, Floats, Ints
+from islands.kernels.decorators import kernel
 
 CAPACITY = 2_000  # on reaching it, a front is thinned to half
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
-from islands.plain import stored
+from islands.core.arrays import Floats, Ints
+from islands.core.serialization import stored
 
 _MOST_ROWS = 1_024
 _FEWEST_ROWS = 16

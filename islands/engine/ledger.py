@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
+from islands.core.serialization import stored
 from islands.engine.budget import UNLIMITED
 from islands.engine.front import extend_front
 from islands.engine.history import History
 from islands.engine.records import COLUMNS, POSITION, SIZE, Fault, Notes, Trace
-from islands.plain import stored
 
 _MOST_CAUSES = 10  # kept for each kind of failure
 

@@ -17,8 +17,8 @@ from islands.engine.records import Bill
 from islands.engine.search import Search
 from islands.errors import JobError, JobFailed
 from islands.evaluators.outcomes import Outcome
-from islands.files import lay_out
-from islands.jobfile import load_job, plain
+from islands.io.files import lay_out
+from islands.io.jobfile import load_job, plain
 
 _SHOW_SECONDS = 0.1
 
@@ -57,7 +57,7 @@ def run(job: Mapping[str, Any] | str | Path, progress: bool = False, **changes: 
         search = Search(plan, MemoryStore())
         show = None
         if progress:
-            from islands.progress import show_progress
+            from islands.client.progress import show_progress
 
             show = stack.enter_context(show_progress())
         error = None

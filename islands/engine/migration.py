@@ -9,8 +9,8 @@ from math import isqrt
 
 import numpy as np
 
-from islands.plain import stored
-from islands.population import Population
+from islands.core.population import Population
+from islands.core.serialization import stored
 from islands.spec.job import Topology
 
 

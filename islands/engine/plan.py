@@ -3,19 +3,19 @@
 import secrets
 from dataclasses import asdict
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from islands import limits
 from islands.algorithms import ALGORITHMS
-from islands.algorithms.base import Algorithm, Context, Layout
+from islands.algorithms.base import Algorithm, Context, IslandLayout
+from islands.applications import APPLICATIONS
+from islands.core import limits
 from islands.engine.migration import Routes
 from islands.errors import JobError
 from islands.evaluators.launch import check_evaluator
-from islands.problems import PROBLEMS
 from islands.problems.base import Problem
+from islands.problems.custom import CustomProblem
 from islands.spec.base import parse
 from islands.spec.job import Job, Stop
 
@@ -42,6 +42,7 @@ class Plan:
 
         files = {name: folder / name for name in job.files}
         problem = self.problem = _build_problem(job, files)
+        self._application = APPLICATIONS.find(job.problem["type"]) if job.problem else None
         self.batch = job.evaluator is not None and job.evaluator.type == "python" and job.evaluator.batch
         if job.evaluator is not None:
             check_evaluator(job.evaluator, problem.space, files)
@@ -58,7 +59,7 @@ class Plan:
 
         methods = []
         for method, setting, field in zip(named, settings, fields, strict=True):
-            if problem.only_specialist and setting.name != "auto":
+            if self._application and self._application.exclusive and setting.name != "auto":
                 raise JobError(f"{field}.name", "this problem has a method of its own; leave `algorithm` out")
             setting.horizon = setting.horizon or horizon
             methods.append(self._choose(method, setting.horizon))
@@ -100,14 +101,18 @@ class Plan:
             raise JobError("stop.stagnation", "matches give no fitness to stagnate; stop by evaluations")
 
     def _choose(self, method: type[Algorithm], horizon: int) -> type[Algorithm]:
+        if self._application and method is ALGORITHMS.find("auto"):
+            method = self._application.solver(self.problem)
         return method.choose(self.problem, horizon, self.job.parallelism)
 
-    def _settle_layout(self, method: type[Algorithm], settings: Any, horizon: int, methods: int) -> Layout:
+    def _settle_layout(self, method: type[Algorithm], settings: Any, horizon: int, methods: int) -> IslandLayout:
         job = self.job
         layout = asdict(method.layout(settings, self.problem, horizon, job.parallelism))
         layout["count"] = min(max(layout["count"], methods), limits.ISLANDS)
         given = job.islands.model_dump(include=set(layout), exclude_none=True)
+        sized = given.pop("fixed_size", "count" in given or "size" in given)
         layout |= given
+        layout["fixed_size"] |= sized or layout["count"] > 1
         if "size" not in given:
             for_parallelism = -(-(job.parallelism or 0) // layout["count"]) if "count" in given else 0
             layout["size"] = max(layout["size"], for_parallelism, -(-len(job.initial) // layout["count"]))
@@ -127,13 +132,13 @@ class Plan:
                 f"{limits.JOB_MEMORY_BYTES // 2**30} GiB; use smaller or fewer islands, or fewer runs",
             )
         job.islands = job.islands.model_copy(update=layout)
-        return Layout(**layout)
+        return IslandLayout(**layout)
 
 
 def _build_problem(job: Job, files: dict[str, Path]) -> Problem:
     if job.problem is None:
-        return resolve_name("islands.problems.custom:CustomProblem")(job, files)
-    kind = PROBLEMS.find(job.problem.get("type"), "problem.type")
+        return CustomProblem(job, files)
+    kind = APPLICATIONS.find(job.problem.get("type"), "problem.type").problem
     spec = parse(kind.Spec, job.problem, "problem")
     problem = kind(spec, files)
     job.problem = spec.model_dump(mode="json", exclude_none=True)

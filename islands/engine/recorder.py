@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
+from islands.core.population import Population
 from islands.engine.records import COLUMNS, Fault, Notes, Trace
 from islands.evaluators.outcomes import Outcomes
-from islands.kernel import lean
-from islands.population import Population
+from islands.kernels.decorators import lean
 
 NOT_FINITE = "an objective or a constraint is not a finite number"
 _MOST_GENES = 2**20

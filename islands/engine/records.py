@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
+from islands.core.population import Population
+from islands.core.serialization import stored
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import stored
-from islands.population import Population
 
 # The columns of a finished generation's row.
 POSITION, SIZE, BEST_VIOLATION, BEST, MEAN, IMMIGRANTS = range(6)

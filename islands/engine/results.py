@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
+from islands.core.population import Population
 from islands.engine.finale import best_rows, verdict
 from islands.engine.plan import Plan
 from islands.engine.records import Notes
 from islands.engine.run import RunState
 from islands.engine.search import Checkpoint, Search
 from islands.evaluators.outcomes import FAILURES
-from islands.population import Population
 from islands.problems.base import Problem
 
 Json = dict[str, Any]

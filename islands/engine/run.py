@@ -6,13 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
+from islands.core.serialization import stored
 from islands.engine.budget import UNLIMITED, Budget
 from islands.engine.finale import finale_share
 from islands.engine.ledger import Ledger, Rules
 from islands.engine.migration import Post
 from islands.engine.plan import Plan
 from islands.engine.tasks import Advance, Finale, Report, Seat
-from islands.plain import stored
 from islands.spec.job import Stop
 
 _LOOKAHEAD = 200_000  # positions that may wait for a slow island, which bounds the ledger's memory

@@ -6,6 +6,7 @@ from math import ceil
 
 import numpy as np
 
+from islands.core.serialization import pack, stored
 from islands.engine.budget import UNLIMITED
 from islands.engine.finale import finale_share, seat_finalists
 from islands.engine.pace import Pace
@@ -16,7 +17,6 @@ from islands.engine.run import Run, RunState
 from islands.engine.tasks import Advance, Answer, Evaluate, Report, Task
 from islands.errors import JobFailed
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import pack, stored
 
 _MOST_KNOWN_CALLS = 20_000  # paid calls that can travel with an epoch
 _MOST_KNOWN_BYTES = 4 * 2**20

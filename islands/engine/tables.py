@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from islands.core.population import Population
+from islands.core.serialization import unpack
 from islands.engine.plan import Plan
 from islands.engine.recorder import NOT_FINITE
 from islands.engine.records import BEST, BEST_VIOLATION, IMMIGRANTS, MEAN, Calls
 from islands.engine.results import Json, individual, strict
 from islands.engine.run import RunState
 from islands.engine.search import Checkpoint
-from islands.plain import unpack
-from islands.population import Population
 
 _BAND_POINTS = 200
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
+from islands.core.serialization import stored
 from islands.engine.budget import Budget
 from islands.engine.migration import Post
 from islands.engine.records import Bill, Trace
 from islands.evaluators.outcomes import Outcome, Outcomes
-from islands.plain import stored
 
 
 @stored("seat")

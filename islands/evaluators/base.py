@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
 from islands.evaluators.outcomes import Outcomes
 
 SLOW_SECONDS = 0.01  # a call that takes this long is stored at once, and never made again

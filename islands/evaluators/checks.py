@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError, unknown
 from islands.evaluators.template import Template, read_template
 from islands.space import Space

@@ -14,7 +14,8 @@ from threading import Lock
 from time import monotonic
 from typing import Any
 
-from islands import limits
+from islands.core import limits
+from islands.core.serialization import unpack
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
 from islands.evaluators.inside.keeper import ENDED, KILL, START
@@ -23,7 +24,6 @@ from islands.evaluators.inside.runner import Runner
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
 from islands.evaluators.spawn import Keeper, socket_pair, start_keeper
 from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
-from islands.plain import unpack
 
 LOSSES = 3  # how often a process may vanish, through no call's fault, before the work at hand is blamed
 _ECHO_BYTES = 2**20

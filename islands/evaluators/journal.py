@@ -9,8 +9,8 @@ import os
 import tempfile
 from typing import Any
 
-from islands import limits
-from islands.plain import unpack_all
+from islands.core import limits
+from islands.core.serialization import unpack_all
 
 # The marks at its head: where the complete records end, when the running call began (by time.monotonic, which all
 # processes share; 0 between calls), and how many tries of that call have failed.

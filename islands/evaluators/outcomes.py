@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats
-from islands.plain import stored
+from islands.core.arrays import Floats
+from islands.core.serialization import stored
 
 FAILURES = ("error", "timeout", "crash", "nan")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
 from islands.evaluators.base import SLOW_SECONDS, Evaluator, Interrupted
 from islands.evaluators.hosts import LOSSES, Died, Host
 from islands.evaluators.outcomes import Outcomes, column

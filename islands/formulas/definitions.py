@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from islands import limits
-from islands.arrays import Floats
+from islands.core import limits
+from islands.core.arrays import Floats
 from islands.errors import JobError, unknown
 from islands.formulas.syntax import Formula, parse
 from islands.spec.job import Job
@@ -50,7 +50,7 @@ def _read_file(entry: dict[str, Any], files: Mapping[str, Path], field: str) -> 
         raise JobError(field, _FORMS)
     if entry["file"] not in files:
         raise JobError(f"{field}.file", unknown("entry of `files`", entry["file"], files))
-    table = resolve_name("islands.tables:read_matrix")(files[entry["file"]], f"{field}.file")
+    table = resolve_name("islands.io.tables:read_matrix")(files[entry["file"]], f"{field}.file")
     return table.ravel() if 1 in table.shape else table
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from islands.formulas.intrinsics import fma, from_bits, polynomial, to_bits
-from islands.kernel import inlined, kernel
+from islands.kernels.decorators import inlined, kernel
 
 Span = Any  # a one-dimensional float64 array, or a pointer into one
 

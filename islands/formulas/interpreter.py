@@ -6,11 +6,11 @@ its batch. Addresses are trusted: they come from the assembler, or pass through 
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
+from islands.core.arrays import Floats, Ints
 from islands.formulas.elementary import Span, exp, log, pow_into, sine_into
 from islands.formulas.intrinsics import fma, pointer, transpose_tile
 from islands.formulas.ops import Op
-from islands.kernel import inlined, kernel
+from islands.kernels.decorators import inlined, kernel
 
 VECTOR = 8  # float64 values in the widest register, and in a cache line
 _AMPLE_SLACK = -1e150  # stands for an excess of minus infinity, which methods could not model

@@ -5,11 +5,11 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
+from islands.core.population import Scored
 from islands.formulas.interpreter import VECTOR, score_rows
 from islands.formulas.ops import Op
 from islands.formulas.tape import OFFSET_BITS, Step, Tape, identity
-from islands.population import Scored
 
 _OFFSET_MASK = (1 << OFFSET_BITS) - 1
 _COPIES = (Op.GATHER, Op.JOIN)

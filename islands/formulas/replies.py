@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
+from islands.core.population import Scored
 from islands.errors import JobError, unknown
 from islands.evaluators.outcomes import Outcomes
 from islands.formulas.program import Program
 from islands.formulas.sheet import MissingOutput, Sheet, Slot
-from islands.population import Scored
 
 _KEPT_PROGRAMS = 128
 _NOT_FINITE = "an objective or a constraint is not a finite number, or an index is out of range"

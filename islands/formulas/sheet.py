@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError, unknown
 from islands.formulas.constraints import excesses
 from islands.formulas.definitions import read_definitions

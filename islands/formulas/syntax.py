@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError, unknown
 from islands.formulas.functions import FUNCTIONS
 from islands.formulas.tape import FormulaError

@@ -6,8 +6,8 @@ from math import prod
 
 import numpy as np
 
-from islands import limits
-from islands.arrays import Floats, Ints
+from islands.core import limits
+from islands.core.arrays import Floats, Ints
 from islands.formulas.ops import Op
 
 OFFSET_BITS = 32  # a virtual address is the number of the step that writes the cell, and then the cell's offset

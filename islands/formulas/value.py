@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from islands.arrays import Ints
+from islands.core.arrays import Ints
 from islands.formulas.ops import Op, fold
 from islands.formulas.tape import FormulaError, Tape
 

@@ -6,9 +6,9 @@ polynomials vectorise instead. They are good to about 1e-7, which is ample for s
 
 import numpy as np
 
-from islands.arrays import Ints, Rng
-from islands.kernel import inlined, kernel, lean
-from islands.rng import GOLDEN, below, mix
+from islands.core.arrays import Ints, Rng
+from islands.core.rng import GOLDEN, below, mix
+from islands.kernels.decorators import inlined, kernel, lean
 
 _LN2 = 0.6931471805599453
 _ONE = np.uint64(0x3FF0000000000000)

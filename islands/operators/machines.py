@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from islands.arrays import Floats, Rng
-from islands.kernel import inlined, kernel
+from islands.core.arrays import Floats, Rng
+from islands.core.rng import below, generator, uniform
+from islands.kernels.decorators import inlined, kernel
 from islands.operators.registry import register
 from islands.operators.roles import Mutate, Mutation, Sample, Sampling, Strand
 from islands.programs.machine import COUNT, START, TABLE
-from islands.rng import below, generator, uniform
 from islands.space.machine import MachineVariable
 
 _FURTHER_EDIT = 0.5  # the chance of one more, after each

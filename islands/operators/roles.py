@@ -12,9 +12,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population
 from islands.operators.registry import Operator
-from islands.population import Population
 from islands.space import Kind, Variable
 from islands.space.layout import STRING_KINDS
 from islands.spec.base import Number

@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from islands.arrays import Floats, Rng
+from islands.core.arrays import Floats, Rng
+from islands.core.rng import generator
 from islands.operators.registry import default, register
 from islands.operators.roles import Sample, Sampling, Strand
-from islands.rng import generator
 from islands.space import Block, Space
 
 

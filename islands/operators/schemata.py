@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from islands.core.population import Population
 from islands.errors import JobError
 from islands.operators.roles import Selection
 from islands.operators.selection.scaling import Unscaled, weights_of
 from islands.operators.variation import Variation
-from islands.population import Population
 from islands.problems.base import Problem
 
 

@@ -5,14 +5,14 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from islands import limits
-from islands.arrays import Floats
+from islands.core import limits
+from islands.core.arrays import Floats
+from islands.core.population import Population
 from islands.errors import JobError
-from islands.kernel import kernel
+from islands.kernels.decorators import kernel
 from islands.operators.draws import nth
 from islands.operators.registry import register
 from islands.operators.roles import Survive, Survivors
-from islands.population import Population
 from islands.spec.base import Number, Whole
 
 

@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from islands import limits
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
+from islands.core import limits
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, normal, uniform
+from islands.kernels.decorators import inlined, kernel
 from islands.operators.crossover.pairs import cloned
 from islands.operators.registry import register
 from islands.operators.roles import Cross, Crossover, Mutate, Mutation, Sample, Sampling, Strand
 from islands.programs.tree import SYMBOL
-from islands.rng import below, normal, uniform
 from islands.space.tree import TreeVariable
 
 _DEPTH, _HEIGHT, _SIZE, _STACK = range(4)  # the rows of a survey, which has a column for each node

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
 from islands.errors import JobError
 from islands.operators.registry import Named, default, fitting, read
 from islands.operators.roles import Cross, Mutate, Variator

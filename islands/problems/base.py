@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
+from islands.core.population import Population, Scored
 from islands.evaluators.outcomes import Outcomes
-from islands.population import Population, Scored
 from islands.space import Space
 from islands.spec.base import Model
 
@@ -30,8 +30,6 @@ class Problem(ABC):
     has_evaluator = False  # evaluations are calls of the user's code, and so may be costly
     noisy = False
     match = False  # a candidate is then two individuals side by side, scored with minus the first one's result
-    specialist: str | None = None  # "module:Class" of the algorithm that `auto` stands for here
-    only_specialist = False  # whether other algorithms are refused
 
     @property
     def allows_target(self) -> bool:

@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from islands import limits
-from islands.arrays import Floats
+from islands.core import limits
+from islands.core.arrays import Floats
+from islands.core.population import Scored
 from islands.errors import JobError
 from islands.evaluators.outcomes import Outcomes
 from islands.formulas.replies import Replies
 from islands.formulas.sheet import Sheet
-from islands.population import Scored
 from islands.problems.base import Objective, Problem
 from islands.space import Space
 from islands.spec.job import Job

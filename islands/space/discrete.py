@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
 from islands.errors import unknown
 from islands.space.variable import Variable
 from islands.spec.variables import BitSpec, ChoiceSpec, PermutationSpec

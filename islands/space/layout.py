@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from islands import limits
-from islands.arrays import Floats
+from islands.core import limits
+from islands.core.arrays import Floats
 from islands.errors import JobError, unknown
 from islands.space.discrete import Bit, Choice, Permutation
 from islands.space.machine import MachineVariable

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
 from islands.errors import unknown
 from islands.programs.machine import COUNT, START, TABLE, Alphabet, Machine, Symbol
 from islands.space.variable import Variable

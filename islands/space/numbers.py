@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
 from islands.space.variable import Variable
 from islands.spec.variables import IntSpec, RealSpec
 

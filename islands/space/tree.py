@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from islands import limits
-from islands.arrays import Floats
+from islands.core import limits
+from islands.core.arrays import Floats
 from islands.errors import unknown
 from islands.programs.functions import FUNCTIONS, NAMES
 from islands.programs.tree import SYMBOL, Language, Tree

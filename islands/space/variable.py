@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
 
 Kind = Literal["real", "int", "bit", "choice", "permutation", "tree", "machine"]
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError
 from islands.spec.base import Model, Number, Whole
 from islands.spec.evaluators import EvaluatorSpec
@@ -24,6 +24,10 @@ class Upload(Model):
 class IslandsSpec(Model):
     count: Whole | None = Field(None, ge=1, le=limits.ISLANDS, description="How many islands there are.")
     size: Whole | None = Field(None, ge=1, le=limits.ISLAND_SIZE, description="Individuals on each island.")
+    fixed_size: bool | None = Field(
+        None,
+        description="Whether generations come one at a time, of `size`. By default so when you give `count` or `size`.",
+    )
     topology: Topology = Field("ring", description="Which islands send migrants to which.")
     interval: Whole | None = Field(None, ge=1, le=10**9, description="Generations between migrations.")
     migrants: Whole | None = Field(None, ge=0, description="Individuals sent to each neighbour.")

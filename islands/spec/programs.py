@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError, unknown
 from islands.programs.functions import FUNCTIONS, NAMES
 from islands.spec.base import Model, Number, Whole

@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 
 from islands.algorithms import ALGORITHMS
 from islands.algorithms.base import Settings
+from islands.applications import APPLICATIONS
 from islands.operators.registry import Named
-from islands.problems import PROBLEMS
 from islands.spec.evaluators import EvaluatorSpec
 from islands.spec.job import IslandsSpec, Job, Stop
 from islands.spec.variables import VariableSpec
@@ -41,8 +41,8 @@ def reference() -> str:
     parts += ["## `evaluator`", "[Evaluators](evaluators.md) describes how each is called."]
     parts += _kinds(EvaluatorSpec)
     parts.append("## `problem`")
-    for name in PROBLEMS:
-        problem = PROBLEMS.find(name)
+    for name in APPLICATIONS:
+        problem = APPLICATIONS.find(name).problem
         parts += [f'### `type = "{name}"`', _summary(problem.Spec) or _summary(problem), _table(problem.Spec, "type")]
     parts += ["## `algorithm`", "A name, a table with a `name`, or a list of those. Every method takes:"]
     parts.append(_table(Settings, "name"))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError
 from islands.spec.base import Model, Number, Whole
 from islands.spec.programs import MachineSpec, TreeSpec

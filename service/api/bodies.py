@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import HTTPException, Request, Response
 
 from islands.errors import JobError
-from islands.jobfile import parse_job
+from islands.io.jobfile import parse_job
 
 
 async def stream_body(request: Request, limit: int) -> AsyncIterator[bytes]:

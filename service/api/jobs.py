@@ -7,7 +7,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from islands import limits
+from islands.core import limits
 from islands.engine import results
 from islands.errors import JobError
 from islands.spec.base import parse

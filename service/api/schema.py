@@ -7,7 +7,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
 from islands.algorithms import ALGORITHMS
-from islands.problems import PROBLEMS
+from islands.applications import APPLICATIONS
 from islands.spec.base import Model
 from islands.spec.job import Job, Stop
 
@@ -31,7 +31,7 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
     if app.openapi_schema:
         return app.openapi_schema
     algorithms = {name: ALGORITHMS.find(name).Settings for name in ALGORITHMS}
-    problems = [PROBLEMS.find(name).Spec for name in PROBLEMS]
+    problems = [APPLICATIONS.find(name).problem.Spec for name in APPLICATIONS]
     models: list[type[Model]] = [Job, Resumption, *algorithms.values(), *problems]
     references, definitions = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
     keys = definitions["$defs"]["Job"]["properties"]

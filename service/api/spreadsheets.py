@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Response
 
-from islands.rows import cells
+from islands.io.rows import cells
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from islands.engine import tables
 from islands.engine.results import Answers, Json, individual, strict
-from islands.rows import by_island
+from islands.io.rows import by_island
 from service.api.bodies import json_reply
 from service.api.context import Control
 from service.api.jobs import Limit, Offset

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from islands.display import number
 from islands.errors import JobError
+from islands.io.display import number
 from service.cli import views
 from service.cli.connect import Url, open_job
 from service.cli.terminal import Data, Json, note, print_json

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from islands.client import Client, JobHandle
+from islands.client.client import Client, JobHandle
 from service import settings
 from service.cli.terminal import fail
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from islands.client import State, TableName
-from islands.display import number
+from islands.client.client import State, TableName
+from islands.io.display import number
 from islands.plots import Kind, check_plot
 from service.cli import views
 from service.cli.connect import IdOrNewest, OwnRun, Url, connect, open_job

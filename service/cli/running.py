@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from islands.client import JobHandle
+from islands.client.client import JobHandle
 from islands.errors import Unreachable
-from islands.jobfile import load_job
+from islands.io.jobfile import load_job
 from islands.plots import check_plot
 from service.cli import views
 from service.cli.connect import Id, OwnRun, Url, connect, open_job, url_option

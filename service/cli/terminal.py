@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from islands.display import printable
+from islands.io.display import printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 Data = Annotated[

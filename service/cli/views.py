@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from islands.display import duration, headline, number, printable
+from islands.io.display import duration, headline, number, printable
 
 Data = Mapping[str, Any]
 

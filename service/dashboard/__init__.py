@@ -8,9 +8,9 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.staticfiles import StaticFiles
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError
-from islands.jobfile import parse_job
+from islands.io.jobfile import parse_job
 from islands.spec.base import Model, parse
 from service.api.access import require_token
 from service.api.bodies import json_reply, parse_table, read_body

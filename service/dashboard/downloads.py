@@ -10,7 +10,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from islands import limits
+from islands.core import limits
 from service.api import jobs, tables
 from service.api.context import Control
 from service.api.spreadsheets import csv_reply

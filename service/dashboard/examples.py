@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from islands.jobfile import load_job
+from islands.io.jobfile import load_job
 
 _IN_WHEEL = Path(__file__).with_name("example_jobs")
 _IN_CHECKOUT = Path(__file__).parents[2] / "examples"

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
+from islands.core.serialization import pack, unpack
 from islands.engine import results
 from islands.engine.executor import Executor
 from islands.engine.plan import Plan
 from islands.engine.search import Search
 from islands.engine.tasks import Task
-from islands.plain import pack, unpack
 from service.store.folders import executables
 from service.store.jobs import Entry, Json, State
 from service.store.store import Store

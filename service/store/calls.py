@@ -5,10 +5,10 @@ import sqlite3
 from collections import deque
 from collections.abc import Iterator
 
-from islands import limits
+from islands.core import limits
+from islands.core.serialization import pack, unpack
 from islands.engine.records import Bill, Calls
 from islands.evaluators.outcomes import Outcome
-from islands.plain import pack, unpack
 from service.store.database import Database
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from islands.errors import JobError
-from islands.files import check_names, is_script, lay_out
+from islands.io.files import check_names, is_script, lay_out
 from islands.spec.job import Upload
 from service.store.database import full_disk_named
 

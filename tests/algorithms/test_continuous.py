@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import islands
+from islands.algorithms.base import Demand
 from islands.algorithms.continuous import gaussian
 from islands.algorithms.continuous.steps import constrained_step
+from islands.core.rng import stream
+from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan
-from islands.plain import pack, unpack
-from islands.rng import stream
 
 METHODS = ["auto", "cmaes", "de"]
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -202,11 +203,11 @@ def test_packing_the_state_changes_nothing(tmp_path, algorithm, extra, formula):
 
     def last_state(move):
         rng = stream(3)
-        state = method.start(plan.initial, rng)
+        state = method.begin(plan.initial, rng)
         for _ in range(400):
-            genes = method.ask(state, rng)
+            genes = method.propose(state, Demand(1, 2**62, 1), rng)
             state = move(state)
-            method.tell(state, plan.problem.score(genes, None), rng)
+            method.update(state, plan.problem.score(genes, None), rng)
             state = move(state)
         return pack(state)
 

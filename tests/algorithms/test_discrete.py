@@ -7,11 +7,12 @@ import pytest
 
 import islands
 from benchmarks import combinatorial_problems, mixed_problems
+from islands.algorithms.base import Demand
 from islands.algorithms.discrete.mixing import linkage_tree
+from islands.core.rng import stream
+from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan
 from islands.evaluators.outcomes import Outcomes
-from islands.plain import pack, unpack
-from islands.rng import stream
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -54,11 +55,11 @@ def drive(job, folder, generations, repack):
     """Runs two islands by hand, with a score that is rough, fails in places, and fails whole in one generation."""
     plan = Plan(job, folder)
     rngs = [stream(1, island) for island in range(2)]
-    states = [method.start(plan.initial, rng) for method, rng in zip(plan.algorithms, rngs, strict=True)]
+    states = [method.begin(plan.initial, rng) for method, rng in zip(plan.algorithms, rngs, strict=True)]
     asked = []
     for generation in range(generations):
         for island, (method, rng) in enumerate(zip(plan.algorithms, rngs, strict=True)):
-            genes = method.ask(states[island], rng).copy()
+            genes = method.propose(states[island], Demand(1, 2**62, 1), rng).copy()
             asked.append(genes)
             states[island] = unpack(pack(states[island])) if repack else states[island]
             weights = np.cos(np.arange(genes.shape[1]) + 1)
@@ -67,9 +68,9 @@ def drive(job, folder, generations, repack):
             failed = (np.sin(genes @ weights) > 0.9) | (generation in (0, 7))
             scored.objectives[failed] = scored.violation[failed] = scored.excess[failed] = np.inf
             scored.excess = scored.excess[:, :0] if failed.all() else scored.excess
-            method.tell(states[island], scored, rng)
+            method.update(states[island], scored, rng)
             if generation % 5 == 4:
-                method.accept(states[island], method.emigrants(states[1 - island], 2), rng)
+                method.immigrate(states[island], method.leaders(states[1 - island], 2), rng)
     return plan, asked
 
 

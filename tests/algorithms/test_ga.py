@@ -8,11 +8,12 @@ import pytest
 
 import islands
 from islands.algorithms import ALGORITHMS
+from islands.algorithms.base import Demand
+from islands.core.population import Population, Scored
+from islands.core.rng import stream
+from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan
 from islands.operators.registry import OPERATORS, fitting
-from islands.plain import pack, unpack
-from islands.population import Population, Scored
-from islands.rng import stream
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ONE_MAX = {"variables": {"b": {"type": "bit", "size": 60}}, "maximize": "sum(b)"}
@@ -48,11 +49,11 @@ def best(job, evaluations=40_000, **more):
 def island(job, size, **more):
     plan = Plan(job | {"islands": {"count": 1, "size": size}} | more, Path())
     rng = stream(1)
-    return plan.algorithms[0], plan.algorithms[0].start(plan.initial, rng), rng
+    return plan.algorithms[0], plan.algorithms[0].begin(plan.initial, rng), rng
 
 
 def step(algorithm, state, rng):
-    algorithm.tell(state, algorithm.problem.score(algorithm.ask(state, rng), None), rng)
+    algorithm.update(state, algorithm.problem.score(algorithm.propose(state, Demand(1, 2**62, 1), rng), None), rng)
 
 
 def tour_job():
@@ -120,7 +121,7 @@ def test_reordering_changes_linkage_and_keeps_meaning():
     algorithm, state, rng = island(job, 200, initial=[{"b": [0] * 4}, {"b": [1] * 4}] * 100)
     step(algorithm, state, rng)
     state.population.genes[1::2, 4:] = [2, 0, 3, 1]  # the order of the fitter parents
-    children = {"".join(map(str, row)) for row in algorithm.ask(state, rng).astype(int)}
+    children = {"".join(map(str, row)) for row in algorithm.propose(state, Demand(1, 2**62, 1), rng).astype(int)}
     assert children == {"0000", "1111", "0010", "1101", "1010", "0101", "1011", "0100"}
     assert (np.sort(state.asked) == range(4)).all() and len(np.unique(state.asked, axis=0)) > 2
 
@@ -158,18 +159,18 @@ def test_state_can_move_at_any_time_and_scores_stay_with_their_genes(method, siz
     algorithm, state, rng = island(job_for(method), size)
     _, moving, moving_rng = island(job_for(method), size)
     for generation in range(8):
-        genes = algorithm.ask(state, rng).copy()
+        genes = algorithm.propose(state, Demand(1, 2**62, 1), rng).copy()
         assert 1 <= len(genes) <= algorithm.batch_limit
-        assert (island(job_for(method), size)[0].ask(moving, moving_rng) == genes).all()
+        assert (island(job_for(method), size)[0].propose(moving, Demand(1, 2**62, 1), moving_rng) == genes).all()
         moving, rebuilt = unpack(pack(moving)), island(job_for(method), size)[0]
         scored = algorithm.problem.score(genes, None)
         if generation in (0, 3):
             scored = Scored(genes, np.full((len(genes), 1), np.inf), np.full(len(genes), np.inf), scored.excess)
         for each, its_state, its_rng in ((algorithm, state, rng), (rebuilt, moving, moving_rng)):
-            each.tell(its_state, scored, its_rng)
-            each.accept(its_state, scored.take([0, 0, 0]), its_rng)
+            each.update(its_state, scored, its_rng)
+            each.immigrate(its_state, scored.take([0, 0, 0]), its_rng)
         assert pack(state) == pack(moving)
-        population = algorithm.population(state)
+        population = algorithm.members(state)
         fresh, known = algorithm.problem.score(population.genes, None), population.violation == 0
         assert len(population) == size and (fresh.objectives == population.objectives)[known].all()
 
@@ -178,9 +179,9 @@ def test_state_can_move_at_any_time_and_scores_stay_with_their_genes(method, siz
 def test_a_better_migrant_stays(method):
     algorithm, state, rng = island(job_for(method), 6)
     step(algorithm, state, rng)
-    genes = algorithm.population(state).genes[:1].copy()
-    algorithm.accept(state, Population(genes, np.array([[-1e9]]), np.zeros(1)), rng)
-    assert algorithm.emigrants(state, 1).objectives.tolist() == [[-1e9]]
+    genes = algorithm.members(state).genes[:1].copy()
+    algorithm.immigrate(state, Population(genes, np.array([[-1e9]]), np.zeros(1)), rng)
+    assert algorithm.leaders(state, 1).objectives.tolist() == [[-1e9]]
 
 
 @methods
@@ -203,12 +204,12 @@ def test_noisy_survivors_are_scored_afresh(survivors, asked, again):
     noisy = {"type": "python", "function": "model:measure", "noisy": True}
     job = SPHERE | {"minimize": "value", "evaluator": noisy, "algorithm": {"name": "ga", "survivors": survivors}}
     algorithm, state, rng = island(job, 8)
-    first = algorithm.ask(state, rng).copy()
-    algorithm.tell(state, Scored(first, np.arange(8.0)[:, None].copy(), np.zeros(8), np.empty((8, 0))), rng)
-    second = algorithm.ask(state, rng)
+    first = algorithm.propose(state, Demand(1, 2**62, 1), rng).copy()
+    algorithm.update(state, Scored(first, np.arange(8.0)[:, None].copy(), np.zeros(8), np.empty((8, 0))), rng)
+    second = algorithm.propose(state, Demand(1, 2**62, 1), rng)
     assert len(second) == asked == algorithm.batch_limit and (second[:again] == first[:again]).all()
-    algorithm.tell(state, Scored(second, np.full((asked, 1), 99.0), np.zeros(asked), np.empty((asked, 0))), rng)
-    assert algorithm.population(state).objectives.tolist() == [[99]] * 8
+    algorithm.update(state, Scored(second, np.full((asked, 1), 99.0), np.zeros(asked), np.empty((asked, 0))), rng)
+    assert algorithm.members(state).objectives.tolist() == [[99]] * 8
 
 
 def test_watch_gives_the_count_the_mean_and_the_bound():

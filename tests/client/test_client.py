@@ -7,8 +7,8 @@ import pandas
 import pytest
 
 import islands
+from islands.client.discovery import token_for
 from islands.errors import ServiceError, Unreachable
-from islands.local import token_for
 from tests.servers import Server, free_port
 
 SPHERE = {

@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from islands import JobError, limits
-from islands.jobfile import load_job
+from islands import JobError
+from islands.core import limits
+from islands.io.jobfile import load_job
 
 TOML = 'name = "Größe"\nminimize = "x"\n\n[variables]\nx = { type = "real", low = 0, high = 1 }\n'
 DATA = {"name": "Größe", "minimize": "x", "variables": {"x": {"type": "real", "low": 0, "high": 1}}}

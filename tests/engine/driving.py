@@ -4,13 +4,13 @@ import random
 from contextlib import closing
 from pathlib import Path
 
+from islands.core.serialization import pack, unpack
 from islands.engine import results, tables
 from islands.engine.executor import Executor
 from islands.engine.local import MemoryStore
 from islands.engine.plan import Plan
 from islands.engine.search import Search
 from islands.engine.tasks import Advance
-from islands.plain import pack, unpack
 
 
 def drive(job, function=None, *, workers=1, order=0, trouble=0.0, checkpoint=None):

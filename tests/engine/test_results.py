@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import islands
+from islands.core.serialization import pack
 from islands.engine.front import CAPACITY, extend_front
-from islands.plain import pack
 from tests.engine.driving import drive
 from tests.jobs import REALS, SMALL_ISLANDS, SPHERE, answer
 

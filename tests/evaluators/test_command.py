@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError, JobFailed
 from islands.evaluators.template import Template
 from tests.evaluators.calling import call, summary

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError, JobFailed
 from tests.evaluators.calling import call, summary
 

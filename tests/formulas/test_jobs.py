@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from islands import limits
+from islands.core import limits
 from islands.errors import JobError
 from tests.formulas.building import build, genes_of
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import stats
 
+from islands.core.population import Population
+from islands.core.rng import stream
 from islands.operators.registry import read
 from islands.operators.variation import Variation
-from islands.population import Population
-from islands.rng import stream
 from islands.space import Space
 from islands.spec.base import parse
 from islands.spec.job import Job

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
+from islands.core.rng import stream
 from islands.operators.registry import OPERATORS, read
 from islands.operators.sampling import first_population, sample
 from islands.operators.variation import Variation
-from islands.rng import stream
 from tests.operators.making import population_of, space_of
 
 # For each kind: the smallest, the degenerate and an ordinary variable.

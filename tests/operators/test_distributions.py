@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from islands.core.rng import stream
 from islands.operators.draws import sites
 from islands.operators.sampling import sample
 from islands.operators.variation import Variation
-from islands.rng import stream
 from tests.operators.making import crossed, distributed_as, follows, mutated, space_of
 
 MANY = 20_000

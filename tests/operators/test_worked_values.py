@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from islands.core.population import Population
 from islands.operators.crossover.permutations import order_child, pmx_child
 from islands.operators.crossover.strings import splice
 from islands.operators.registry import read
 from islands.operators.schemata import defining_length, order
-from islands.population import Population
 from tests.operators.making import crossed, space_of
 
 CITIES = {"type": "permutation", "size": 9}

@@ -6,9 +6,10 @@ import pytest
 
 import islands
 from benchmarks.front_problems import cases
+from islands.algorithms.base import Demand
+from islands.core.rng import stream
+from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan
-from islands.plain import pack, unpack
-from islands.rng import stream
 
 CASES = cases(0)
 METHODS = pytest.mark.parametrize("algorithm", ["nsga2", "auto"])
@@ -69,9 +70,9 @@ def test_any_size_gives_valid_rows_and_survives_packing(algorithm, size, job):
     space, asked = problem.space, []
     for move in (lambda state: state, lambda state: unpack(pack(state))):
         rng = stream(3)
-        state = method.start(np.empty((0, space.width)), rng)
+        state = method.begin(np.empty((0, space.width)), rng)
         for generation in range(12):
-            genes = method.ask(state, rng)
+            genes = method.propose(state, Demand(1, 2**62, 1), rng)
             assert genes.shape == (size, space.width)
             assert ((space.low <= genes) & (genes <= space.high)).all()
             assert (genes[:, 3:] % 1 == 0).all()
@@ -79,10 +80,10 @@ def test_any_size_gives_valid_rows_and_survives_packing(algorithm, size, job):
             state, scored = move(state), problem.score(genes, None)
             if generation in (0, 5):
                 scored.objectives[:] = scored.violation[:] = scored.excess[:] = np.inf
-            method.tell(state, scored, rng)
+            method.update(state, scored, rng)
             state = move(state)
-            method.accept(state, method.emigrants(state, 2), rng)
-            population = method.population(state)
+            method.immigrate(state, method.leaders(state, 2), rng)
+            population = method.members(state)
             alive = population.violation < np.inf
             assert len(population) == size
             assert (problem.score(population.genes, None).objectives[alive] == population.objectives[alive]).all()

@@ -4,7 +4,7 @@ import pytest
 
 from islands.algorithms.pareto.mating import repeats
 from islands.algorithms.pareto.survival import advances, best_first, spread
-from islands.population import Population
+from islands.core.population import Population
 
 
 def members(objectives, violation=None):

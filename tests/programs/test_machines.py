@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import islands
+from islands.core.rng import stream
 from islands.errors import JobError
 from islands.operators.sampling import sample
 from islands.operators.variation import Variation
-from islands.rng import stream
 from tests.operators.making import space_of
 
 SPEC = {"type": "machine", "states": 4, "inputs": ["stay", "flip"], "outputs": ["even", "odd"]}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import islands
-from islands.jobfile import load_job
+from islands.io.jobfile import load_job
 
 MODEL = """
 import numpy as np

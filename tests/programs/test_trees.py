@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import islands
+from islands.core.rng import stream
 from islands.errors import JobError
 from islands.operators.sampling import sample
 from islands.operators.variation import Variation
 from islands.programs.functions import FUNCTIONS
-from islands.rng import stream
 from tests.operators.making import space_of
 
 EVERYTHING = {"type": "tree", "inputs": ["x", "y"], "functions": list(FUNCTIONS)}

@@ -7,15 +7,15 @@ from random import Random
 import numpy as np
 import pytest
 
-from islands.problems.regression.data import Data
-from islands.problems.regression.formula.simplify import without_zeros
-from islands.problems.regression.formula.text import expression, parse, text_size
-from islands.problems.regression.formula.tree import NUMBER, flatten, size_of, unflatten
-from islands.problems.regression.numeric.evaluate import JACOBIAN, backward
-from islands.problems.regression.numeric.fit import choose_slots
-from islands.problems.regression.numeric.fitter import Fitter
-from islands.problems.regression.numeric.intervals import bounds
-from islands.problems.regression.numeric.sample import Sample
+from islands.applications.regression.data import Data
+from islands.applications.regression.formula.simplify import without_zeros
+from islands.applications.regression.formula.text import expression, parse, text_size
+from islands.applications.regression.formula.tree import NUMBER, flatten, size_of, unflatten
+from islands.applications.regression.numeric.evaluate import JACOBIAN, backward
+from islands.applications.regression.numeric.fit import choose_slots
+from islands.applications.regression.numeric.fitter import Fitter
+from islands.applications.regression.numeric.intervals import bounds
+from islands.applications.regression.numeric.sample import Sample
 
 NAMES = ["a", "b", "c"]
 INPUTS = np.random.default_rng(0).uniform([[0.5], [-2], [-3]], [[2], [2], [-1]], (3, 64))

@@ -6,10 +6,11 @@ import pytest
 
 import islands
 from islands import JobError
+from islands.algorithms.base import Demand
+from islands.applications.regression.data import identifiers
+from islands.core.rng import stream
+from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan
-from islands.plain import pack, unpack
-from islands.problems.regression.data import identifiers
-from islands.rng import stream
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -112,12 +113,12 @@ def test_packing_the_state_changes_nothing(tmp_path):
 
     def history(move):
         plan, rng, asked = Plan(job, tmp_path), stream(1), []
-        state = plan.algorithms[0].start(plan.initial, rng)
+        state = plan.algorithms[0].begin(plan.initial, rng)
         for _ in range(4):
             plan = Plan(job, tmp_path) if move else plan
-            asked.append(plan.algorithms[0].ask(state, rng))
+            asked.append(plan.algorithms[0].propose(state, Demand(1, 2**62, 1), rng))
             state = unpack(pack(state)) if move else state
-            plan.algorithms[0].tell(state, plan.problem.score(asked[-1], None), rng)
+            plan.algorithms[0].update(state, plan.problem.score(asked[-1], None), rng)
         return np.concatenate(asked), plan.problem.picture(asked[-1][0])
 
     (straight, picture), (moved, _) = history(False), history(True)

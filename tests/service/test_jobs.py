@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 import islands
-from islands import limits
+from islands.core import limits
 from tests.jobs import SMALL_ISLANDS, SPHERE, answer, python_job
 from tests.servers import eventually
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from islands import limits
+from islands.core import limits
 from tests.jobs import SPHERE, python_job
 
 TEN_GENERATIONS = SPHERE | {

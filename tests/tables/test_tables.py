@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from islands.errors import JobError
-from islands.tables import Table, read_matrix, read_table, read_text
+from islands.io.tables import Table, read_matrix, read_table, read_text
 
 NAMES = ["Größe °C", "flow rate", "y"]
 ROWS = [[20.5, 0.125, -3], [18.25, 1500, 0.002], [31, 2.75, 12]]
@@ -153,5 +153,5 @@ def test_numbers_come_back_exactly(rows, separator, header):
 
 
 def test_reading_text_imports_nothing_heavy():
-    code = "import sys, islands.text; assert not {'numpy', 'numba', 'bs4'} & set(sys.modules)"
+    code = "import sys, islands.io.text; assert not {'numpy', 'numba', 'bs4'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

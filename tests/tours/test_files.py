@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from islands import JobError, limits
+from islands import JobError
+from islands.core import limits
 from tests.tours.making import coordinate_file, length, matrix_file, plan
 
 SQUARE = coordinate_file("EUC_2D", [(0, 0), (3, 0), (3, 4), (0, 4)])

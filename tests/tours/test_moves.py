@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from islands.problems.tsp.search.construction import construct
-from islands.problems.tsp.search.crossover import breed, graft, take_census
-from islands.problems.tsp.search.local_search import descend, kick
-from islands.problems.tsp.search.long_edges import reconnect
-from islands.rng import stream
+from islands.applications.tsp.search.construction import construct
+from islands.applications.tsp.search.crossover import breed, graft, take_census
+from islands.applications.tsp.search.local_search import descend, kick
+from islands.applications.tsp.search.long_edges import reconnect
+from islands.core.rng import stream
 from tests.tours.making import csv_file, euclidean, plan, scatter
 
 

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import islands
-from islands.plain import pack, unpack
-from islands.problems.tsp.problem import POPULATION_CITIES
-from islands.rng import stream
+from islands.algorithms.base import Demand
+from islands.applications.tsp.problem import POPULATION_CITIES
+from islands.core.rng import stream
+from islands.core.serialization import pack, unpack
 from tests.tours.making import csv_file, euclidean, job, matrix_file, plan, scatter
 
 
@@ -102,19 +103,19 @@ def test_packing_the_state_and_rebuilding_the_method_change_nothing(cities, gene
     def history(moved):
         plans = [plan(text) for _ in range(1 + moved)]
         rngs = [stream(3, island) for island in range(2)]
-        states = [plans[0].algorithms[island].start(np.empty((0, cities)), rngs[island]) for island in range(2)]
+        states = [plans[0].algorithms[island].begin(np.empty((0, cities)), rngs[island]) for island in range(2)]
         lengths = []
         for generation in range(generations):
             planned = plans[generation % len(plans)]
             for island, algorithm in enumerate(planned.algorithms):
-                genes = algorithm.ask(states[island], rngs[island])
+                genes = algorithm.propose(states[island], Demand(1, 2**62, 1), rngs[island])
                 assert (np.sort(genes) == np.arange(cities)).all()
                 scored = planned.problem.score(genes, None)
                 states[island] = unpack(pack(states[island])) if moved else states[island]
-                algorithm.tell(states[island], scored, rngs[island])
+                algorithm.update(states[island], scored, rngs[island])
                 lengths += scored.objectives[:, 0].tolist()
             if generation % 4 == 1:
-                planned.algorithms[1].accept(states[1], planned.algorithms[0].emigrants(states[0], 2), rngs[1])
+                planned.algorithms[1].immigrate(states[1], planned.algorithms[0].leaders(states[0], 2), rngs[1])
         return lengths
 
     assert history(moved=False) == history(moved=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from islands.algorithms.continuous import gaussian
 from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
-from islands.arrays import Floats, Rng
-from islands.plain import stored
-from islands.population import Population, Scored
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 
 FULL_WIDTH = 100  # with more genes than this, the covariance is diagonal by default
 SMALLEST = 4  # population

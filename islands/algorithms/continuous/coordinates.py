@@ -6,11 +6,11 @@ from math import inf
 import numpy as np
 
 from islands.algorithms.continuous.searcher import Box, Searcher
-from islands.arrays import Bools, Floats, Ints, Rng
-from islands.kernel import kernel
-from islands.plain import stored
-from islands.population import Scored
-from islands.rng import uniform
+from islands.core.arrays import Bools, Floats, Ints, Rng
+from islands.core.population import Scored
+from islands.core.rng import uniform
+from islands.core.serialization import stored
+from islands.kernels.decorators import kernel
 
 WIDEST = 2_000  # genes; a sweep holds their square
 _POINTS = 200  # remembered on each line

@@ -8,9 +8,9 @@ import numpy as np
 from islands.algorithms.continuous.line import Line
 from islands.algorithms.continuous.searcher import Box, Searcher
 from islands.algorithms.continuous.steps import bounded_step, constrained_step
-from islands.arrays import Floats, Rng
-from islands.plain import stored
-from islands.population import Scored
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Scored
+from islands.core.serialization import stored
 
 WIDEST = 1_000  # real genes
 WIDEST_CONSTRAINED = 200

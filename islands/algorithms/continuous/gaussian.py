@@ -9,9 +9,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from islands.arrays import Bools, Floats, Ints, Rng
-from islands.kernel import lean
-from islands.rng import GOLDEN, mix
+from islands.core.arrays import Bools, Floats, Ints, Rng
+from islands.core.rng import GOLDEN, mix
+from islands.kernels.decorators import lean
 
 WIDEST = 0.5  # deviation of a gene, as a share of its range
 OVERHANG = 3  # deviations that the mean may lie beyond a bound, which pins a gene there while the others converge

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf, sqrt
 
-from islands.plain import stored
+from islands.core.serialization import stored
 
 _ROUNDS = 8
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from islands.algorithms.continuous.cma import Cma, usual_size
 from islands.algorithms.continuous.searcher import Box, Searcher
-from islands.arrays import Floats, Rng
-from islands.plain import stored
-from islands.population import Population, Scored
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 
 _MOST = 1_000  # in a first population
 

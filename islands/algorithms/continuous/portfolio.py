@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import inf, sqrt
 from typing import Any, Literal
 
-from islands.algorithms.base import Context, Layout
+from islands.algorithms.base import Context, IslandLayout
 from islands.algorithms.continuous import coordinates, descent, surrogate
 from islands.algorithms.continuous.cma import Cma, usual_size
 from islands.algorithms.continuous.coordinates import Coordinates
@@ -13,10 +13,10 @@ from islands.algorithms.continuous.relay import Given, Relay, RelayState, island
 from islands.algorithms.continuous.searcher import Searcher, standing
 from islands.algorithms.continuous.shade import Shade
 from islands.algorithms.continuous.survey import Survey
-from islands.arrays import Floats, Rng
-from islands.plain import stored
+from islands.core.arrays import Floats, Rng
+from islands.core.rng import generator
+from islands.core.serialization import stored
 from islands.problems.base import Problem
-from islands.rng import generator
 
 Tactic = Literal["survey", "lines", "descent", "polish", "restart", "shift", "first", "wide", "near", "de"]
 
@@ -66,7 +66,7 @@ class Portfolio(Relay):
         self.grain = self.size if self.steady else 1 if problem.has_evaluator else 3
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         return island_layout(NOMINAL_SIZE, parallelism)
 
     def new_schedule(self) -> Schedule:

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Layout
+from islands.algorithms.base import Context, Demand, IslandLayout
 from islands.algorithms.continuous.cma import Cma
 from islands.algorithms.continuous.noise import NoisyCma, noisy_size
 from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
 from islands.algorithms.continuous.shade import Shade
-from islands.arrays import Floats, Rng
+from islands.algorithms.generational import Generational
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population, Scored, join_scored
+from islands.core.serialization import stored
 from islands.errors import JobError
-from islands.plain import stored
-from islands.population import Population, Scored, join_scored
 from islands.problems.base import Problem
 
 _LARGEST_BATCH = 4_096
@@ -33,12 +34,14 @@ def require_fit(name: str, problem: Problem) -> None:
         raise JobError("algorithm.name", f"{name} takes real and int variables, not {others} genes; use auto or ga")
 
 
-def island_layout(size: int, parallelism: int | None) -> Layout:
+def island_layout(size: int, parallelism: int | None) -> IslandLayout:
     """One island of this size; or, for workers whose calls take uneven times, small islands that keep over four
     candidates out for each worker. An island waits for its slowest call, while the others keep the workers busy."""
     if parallelism is None or parallelism == 1:
-        return Layout(count=1, size=size, interval=10, migrants=1)
-    return Layout(count=max(2, ceil(4.5 * parallelism / _PARALLEL_SIZE)), size=_PARALLEL_SIZE, interval=5, migrants=1)
+        return IslandLayout(count=1, size=size, interval=10, migrants=1)
+    return IslandLayout(
+        count=max(2, ceil(4.5 * parallelism / _PARALLEL_SIZE)), size=_PARALLEL_SIZE, interval=5, migrants=1
+    )
 
 
 @stored("given")
@@ -73,7 +76,7 @@ class RelayState:
     generations: int = 0
 
 
-class Relay(Algorithm[RelayState]):
+class Relay(Generational[RelayState]):
     """In a `steady` layout every generation holds exactly `size` rows: a searcher's request is cut into pieces, and
     differential evolution fills any room that is left. Otherwise a generation is whatever the searcher asks for."""
 
@@ -124,12 +127,12 @@ class Relay(Algorithm[RelayState]):
         size = self.fitted(max(size or noisy_size(self.box.width, budget), 6))
         return NoisyCma.begin(Cma.begin(self.box, mean, sigma, size - 2, diagonal), budget, earlier)
 
-    def start(self, initial: Floats, rng: Rng) -> RelayState:
+    def begin(self, initial: Floats, rng: Rng) -> RelayState:
         nobody = Population.empty(self.box.width, 1)
         given = Given(initial.copy()) if len(initial) else None
         return RelayState(self.new_schedule(), given, nobody, nobody, nobody.genes)
 
-    def ask(self, state: RelayState, rng: Rng) -> Floats:
+    def propose(self, state: RelayState, demand: Demand, rng: Rng) -> Floats:
         rows = state.waiting
         if not len(rows):
             if state.searcher is None or state.searcher.done:
@@ -143,7 +146,7 @@ class Relay(Algorithm[RelayState]):
             return np.concatenate([rows, self._filler(state, rng).ask_for(self.size - len(rows), self.box, rng)])
         return rows
 
-    def tell(self, state: RelayState, scored: Scored, rng: Rng) -> None:
+    def update(self, state: RelayState, scored: Scored, rng: Rng) -> None:
         assert state.searcher is not None
         state.used += len(scored.violation)
         state.generations += 1
@@ -165,7 +168,7 @@ class Relay(Algorithm[RelayState]):
             scored, state.replies = join_scored([*state.replies, scored], state.constraints), []
         state.searcher.tell(self.box, scored, rng)
 
-    def accept(self, state: RelayState, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: RelayState, migrants: Population, rng: Rng) -> None:
         best = _best_of(migrants)
         self._note(state, best)
         if state.filler is not None:
@@ -173,20 +176,20 @@ class Relay(Algorithm[RelayState]):
         if state.searcher is not None:
             state.searcher.adopt(self.box, best)
 
-    def population(self, state: RelayState) -> Population:
+    def members(self, state: RelayState) -> Population:
         """The last generation, with the best known in place of its worst."""
         population = state.latest.take(state.latest.ranking())
         if standing(state.best) < standing(population) and not self.problem.noisy:
             return Population.join([state.best, population.take(np.arange(len(population) - 1))])
         return population
 
-    def emigrants(self, state: RelayState, count: int) -> Population:
+    def leaders(self, state: RelayState, count: int) -> Population:
         if isinstance(state.searcher, NoisyCma) and len(state.searcher.finalists):
             finalists = Population.join([state.searcher.finalists, state.searcher.earlier])
             return finalists.take(finalists.ranking()[:count])
         if count == 1 and not self.problem.noisy:
             return _copy_row(state.best, 0)
-        return super().emigrants(state, count)
+        return super().leaders(state, count)
 
     def _note(self, state: RelayState, individual: Population) -> None:
         if not len(state.best.violation) or standing(individual) < standing(state.best):

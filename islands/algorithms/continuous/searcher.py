@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from islands.arrays import Bools, Floats, Rng
-from islands.kernel import kernel
-from islands.population import Population, Scored
-from islands.rng import generator
+from islands.core.arrays import Bools, Floats, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import generator
+from islands.kernels.decorators import kernel
 from islands.space import Space
 
 

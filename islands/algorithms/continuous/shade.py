@@ -6,11 +6,11 @@ from math import inf
 import numpy as np
 
 from islands.algorithms.continuous.searcher import Box, Searcher, standing
-from islands.arrays import Bools, Floats, Ints, Rng
-from islands.kernel import lean
-from islands.plain import stored
-from islands.population import Population, Scored
-from islands.rng import below, draw, uniform
+from islands.core.arrays import Bools, Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import below, draw, uniform
+from islands.core.serialization import stored
+from islands.kernels.decorators import lean
 
 SMALLEST = 4  # population
 _MEMORIES = 6

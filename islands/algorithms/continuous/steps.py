@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from islands.arrays import Floats
+from islands.core.arrays import Floats
 
 
 def bounded_step(hessian: Floats, gradient: Floats, least: Floats, most: Floats) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 
 from islands.algorithms.continuous.cma import Cma
 from islands.algorithms.continuous.searcher import Box, Searcher
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel
-from islands.plain import stored
-from islands.population import Population, Scored
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
+from islands.kernels.decorators import kernel
 
 TRUSTED = 0.85  # rank correlation between the model and the latest values
 _CHEAP_FROM = 100_000  # nobody gives a costly evaluator so many evaluations

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from islands.algorithms.continuous.searcher import Box, Searcher
-from islands.arrays import Floats, Rng
-from islands.plain import stored
-from islands.population import Scored
-from islands.rng import generator
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Scored
+from islands.core.rng import generator
+from islands.core.serialization import stored
 
 _STRIDES = 11
 _RUGGED_FROM = 4  # changes in the sign of the curvature; a polynomial of degree five has at most three

@@ -9,10 +9,10 @@ from islands.algorithms.continuous.searcher import leader, standing
 from islands.algorithms.discrete import energy, walk
 from islands.algorithms.discrete.moves import Moves
 from islands.algorithms.discrete.stage import News, Stage
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Scored
+from islands.core.serialization import stored
 from islands.operators.sampling import sample
-from islands.plain import stored
-from islands.population import Scored
 from islands.space import Space
 
 _MODELLED_CONSTRAINTS = 16  # with more, the model predicts only their sum with the objective

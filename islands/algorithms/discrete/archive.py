@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from islands.arrays import Bools, Floats, Ints
-from islands.plain import stored
-from islands.population import Population
+from islands.core.arrays import Bools, Floats, Ints
+from islands.core.population import Population
+from islands.core.serialization import stored
 
 _MOST_ROWS = 2_000
 

@@ -2,7 +2,7 @@
 
 from math import ceil, inf, isqrt
 
-from islands.algorithms.base import Layout
+from islands.algorithms.base import IslandLayout
 from islands.algorithms.discrete import mixing
 from islands.algorithms.discrete.annealing import Annealing
 from islands.algorithms.discrete.numbers import Numbers
@@ -27,14 +27,14 @@ def suits(problem: Problem, horizon: int) -> bool:
     return not problem.noisy or (_can_guide(problem) and horizon <= _GUIDED_EVALUATIONS)
 
 
-def layout(problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+def layout(problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
     workers = parallelism or 1
     if problem.has_evaluator and workers > 1:
         # An island waits for its slowest call, while the others keep the workers busy.
-        return Layout(count=max(ceil(workers / 2), 2), size=8, interval=3 if workers <= 16 else 5, migrants=8)
+        return IslandLayout(count=max(ceil(workers / 2), 2), size=8, interval=3 if workers <= 16 else 5, migrants=8)
     count = min(workers, max(horizon // (_ISLAND_EVALUATIONS * problem.space.width), 1))
     size = isqrt(horizon // count) // (5 if _count_numbers(problem.space) else 16)
-    return Layout(count, size=min(max(size, 4), 256), interval=200, migrants=1)
+    return IslandLayout(count, size=min(max(size, 4), 256), interval=200, migrants=1)
 
 
 def stages(problem: Problem, size: int, share: int, horizon: int) -> list[Stage]:

@@ -4,8 +4,8 @@ The model is additive in the features of moves.py. A feature's row holds how wel
 a weight for each channel: the objective and each constraint, or the energy alone when constraints are many.
 """
 
-from islands.arrays import Floats, Ints
-from islands.kernel import inlined, kernel
+from islands.core.arrays import Floats, Ints
+from islands.kernels.decorators import inlined, kernel
 
 # A column's statistics: the total and number of its changes, the weight of its penalty, and the resulting price.
 CHANGE, CHANGES, WEIGHT, PRICE = range(4)

@@ -9,11 +9,11 @@ from islands.algorithms.discrete.archive import Archive
 from islands.algorithms.discrete.process import Process, Scales
 from islands.algorithms.discrete.promise import LOG_WHOLE, REAL, UNORDERED, WHOLE, log_promise, most_promising, natures
 from islands.algorithms.discrete.stage import News, Stage
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import generator
+from islands.core.serialization import stored
 from islands.operators.sampling import sample
-from islands.plain import stored
-from islands.population import Population, Scored
-from islands.rng import generator
 from islands.space import Space
 
 _MODELLED_CONSTRAINTS = 24  # with more, only the greatest excess is modelled

@@ -6,12 +6,12 @@ import numpy as np
 
 from islands.algorithms.discrete.moves import copy_row
 from islands.algorithms.discrete.stage import News, Stage
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import below, generator
+from islands.core.serialization import stored
+from islands.kernels.decorators import kernel
 from islands.operators.sampling import sample
-from islands.plain import stored
-from islands.population import Population, Scored
-from islands.rng import below, generator
 
 WIDEST = 1_000  # genes: learning the groups takes time and memory that grow with their square
 _FIRST_MEMBERS = 32

@@ -6,9 +6,9 @@ front of gene i; all others set gene i to a and gene j to b.
 
 import numpy as np
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
-from islands.rng import below, uniform
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, uniform
+from islands.kernels.decorators import inlined, kernel
 from islands.space import Space
 
 SET, EXCHANGE, STEP, TRANSFER, SWAP, REVERSE, ROTATE = range(7)

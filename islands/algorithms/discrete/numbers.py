@@ -11,11 +11,11 @@ from islands.algorithms.continuous.descent import Descent
 from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
 from islands.algorithms.continuous.shade import Shade
 from islands.algorithms.discrete.stage import News, Stage
-from islands.arrays import Floats, Rng
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import generator
+from islands.core.serialization import stored
 from islands.operators.sampling import sample
-from islands.plain import stored
-from islands.population import Population, Scored
-from islands.rng import generator
 from islands.space import Space
 from islands.space.layout import STRING_KINDS
 

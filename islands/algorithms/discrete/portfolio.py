@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Layout
+from islands.algorithms.base import Algorithm, Context, Demand, IslandLayout
 from islands.algorithms.continuous.searcher import leader, standing
 from islands.algorithms.discrete import choice
 from islands.algorithms.discrete.recall import Recall
 from islands.algorithms.discrete.stage import News
 from islands.algorithms.ga import Ga
-from islands.arrays import Floats, Ints, Rng
-from islands.keys import candidate_keys
+from islands.algorithms.generational import Generational
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.keys import candidate_keys
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 from islands.operators.sampling import first_population, sample
 from islands.operators.survivors import keep_best
 from islands.operators.variation import Variation
-from islands.plain import stored
-from islands.population import Population, Scored
 from islands.problems.base import Problem
 
 _COSTLY_HORIZON = 50_000  # longer jobs have cheap calls, and the engine itself never repeats a slow one
@@ -53,7 +54,7 @@ class State:
     exhausted: bool = False  # whether the last search for a new candidate failed
 
 
-class Discrete(Algorithm[State]):
+class Discrete(Generational[State]):
     """`auto` for one objective over bits, choices or permutations, with or without numbers."""
 
     def __init__(self, settings: Any, context: Context) -> None:
@@ -70,10 +71,10 @@ class Discrete(Algorithm[State]):
         return cls if choice.suits(problem, horizon) else Ga
 
     @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> Layout:
+    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         return choice.layout(problem, horizon, parallelism)
 
-    def start(self, initial: Floats, rng: Rng) -> State:
+    def begin(self, initial: Floats, rng: Rng) -> State:
         genes = first_population(self.space, initial, self.size, rng)
         elite = Population(genes, np.full((self.size, 1), inf), np.full(self.size, inf))
         state = State(elite, News(elite.take([0])))
@@ -82,7 +83,7 @@ class Discrete(Algorithm[State]):
             elite.genes = self._fill(state, genes[rows], rng)
         return state
 
-    def ask(self, state: State, rng: Rng) -> Floats:
+    def propose(self, state: State, demand: Demand, rng: Rng) -> Floats:
         if not state.news.spent:
             return state.elite.genes.copy()
         if not state.memories or state.exhausted:
@@ -103,7 +104,7 @@ class Discrete(Algorithm[State]):
         state.request = Request(request.rows[:0], [], request.waiting)
         return self._fill(state, request.rows[:0], rng)
 
-    def tell(self, state: State, scored: Scored, rng: Rng) -> None:
+    def update(self, state: State, scored: Scored, rng: Rng) -> None:
         news, request = state.news, state.request
         row = leader(scored.objectives, scored.violation)
         first_success = not state.memories and scored.violation[row] < inf
@@ -132,7 +133,7 @@ class Discrete(Algorithm[State]):
         elif state.memories and not state.exhausted:
             self.stages[state.turn].tell(state.memories[state.turn], news, scored, rng)
 
-    def accept(self, state: State, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: State, migrants: Population, rng: Rng) -> None:
         known = {row.tobytes() for row in state.elite.genes}
         rows = [n for n, row in enumerate(migrants.genes) if migrants.violation[n] < inf and row.tobytes() not in known]
         if not rows:
@@ -149,7 +150,7 @@ class Discrete(Algorithm[State]):
         for stage, memory in zip(self.stages, state.memories, strict=True):
             stage.accept(memory, state.news, migrants)
 
-    def population(self, state: State) -> Population:
+    def members(self, state: State) -> Population:
         if self.problem.noisy and state.memories:
             return state.memories[0].archive.leaders(self.size)
         return state.elite

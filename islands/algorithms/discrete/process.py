@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from islands.arrays import Bools, Floats
-from islands.kernel import kernel
-from islands.plain import stored
+from islands.core.arrays import Bools, Floats
+from islands.core.serialization import stored
+from islands.kernels.decorators import kernel
 
 _KNEES = np.array([30.0, 1.0, 0.1])  # where an output's scale may turn logarithmic, in medians
 # What each knee must gain in log likelihood a point. A needless one makes a spike of the best, and steps shrink.

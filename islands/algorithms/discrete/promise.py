@@ -5,9 +5,9 @@ from math import erfc, exp, log, sqrt
 
 import numpy as np
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
-from islands.rng import below, normal, uniform
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, normal, uniform
+from islands.kernels.decorators import inlined, kernel
 from islands.space import Space
 
 REAL, WHOLE, LOG_WHOLE, UNORDERED = range(4)

@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from islands.arrays import Floats, Ints
-from islands.plain import stored
-from islands.population import Scored
+from islands.core.arrays import Floats, Ints
+from islands.core.population import Scored
+from islands.core.serialization import stored
 
 # Past either of these, the older half is forgotten.
 _MOST_CANDIDATES = 2**14

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from islands.arrays import Floats, Rng
-from islands.plain import stored
-from islands.population import Population, Scored
+from islands.core.arrays import Floats, Rng
+from islands.core.population import Population, Scored
+from islands.core.serialization import stored
 from islands.space import Space
 
 Memory = TypeVar("Memory")

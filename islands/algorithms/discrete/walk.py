@@ -23,9 +23,9 @@ from islands.algorithms.discrete.moves import (
     draw_move,
     list_features,
 )
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel
-from islands.rng import uniform
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import uniform
+from islands.kernels.decorators import inlined, kernel
 
 # A walker's notes. While it is UNSCORED, its first row is its own position, reached by several moves at once or fresh.
 UNSCORED, EXPECTED, MERGES, LEVEL = range(4)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from islands.arrays import Bools, Floats
-from islands.plain import stored
+from islands.core.arrays import Bools, Floats
+from islands.core.serialization import stored
 
 _MOST_SHAPED = 100  # numbers for which a full covariance is learnt
 _SUCCESS = 0.15

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel
-from islands.rng import below, mix
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, mix
+from islands.kernels.decorators import kernel
 
 
 @kernel

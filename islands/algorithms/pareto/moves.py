@@ -8,9 +8,9 @@ import numpy as np
 
 from islands.algorithms.pareto.cloud import Cloud
 from islands.algorithms.pareto.mating import couples, near
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population
 from islands.operators.variation import Variation
-from islands.population import Population
 from islands.space import Space
 
 GAUSSIAN = 1  # its place among the moves, in a space with numbers

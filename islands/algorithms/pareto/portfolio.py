@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Settings
+from islands.algorithms.base import Algorithm, Context, Demand, Settings
 from islands.algorithms.nsga2 import Nsga2, Nsga2State
 from islands.algorithms.pareto import repair
 from islands.algorithms.pareto.cloud import Cloud
@@ -14,11 +14,11 @@ from islands.algorithms.pareto.moves import GAUSSIAN, Numbers, Pool, moves_for
 from islands.algorithms.pareto.samples import Samples
 from islands.algorithms.pareto.screen import Screen
 from islands.algorithms.pareto.survival import advances
-from islands.arrays import Bools, Floats, Ints, Rng
-from islands.plain import stored
-from islands.population import Population, Scored
+from islands.core.arrays import Bools, Floats, Ints, Rng
+from islands.core.population import Population, Scored
+from islands.core.rng import generator
+from islands.core.serialization import stored
 from islands.problems.base import Problem
-from islands.rng import generator
 
 _EVEN_SHARE = 0.4  # of the children, dealt equally so that no move is forgotten
 _MEMORY = 1_500  # evaluations over which earnings fade
@@ -58,15 +58,15 @@ class ParetoPortfolio(Nsga2):
     def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
         return Nsga2 if problem.noisy else cls  # under noise, earnings would mostly measure luck
 
-    def start(self, initial: Floats, rng: Rng) -> ParetoState:
-        population, moves = super().start(initial, rng).population, len(self._moves)
+    def begin(self, initial: Floats, rng: Rng) -> ParetoState:
+        population, moves = super().begin(initial, rng).population, len(self._moves)
         models = Cloud.first(len(self._numbers)), Samples.none(), Samples.none()
         origins, repairs = np.zeros((2, self.size), np.int64)
         return ParetoState(
             population, 0, np.ones(moves), np.ones(moves), *models, population.genes[:0], origins, repairs
         )
 
-    def ask(self, state: Any, rng: Rng) -> Floats:
+    def propose(self, state: Any, demand: Demand, rng: Rng) -> Floats:
         if not state.evaluations:
             return state.population.genes
         count = self.size - len(state.mending)
@@ -80,7 +80,7 @@ class ParetoPortfolio(Nsga2):
         self.renew(state.population, children, rng)
         return children
 
-    def tell(self, state: Any, scored: Scored, rng: Rng) -> None:
+    def update(self, state: Any, scored: Scored, rng: Rng) -> None:
         before = state.population
         feasible = before.objectives[before.violation == 0]
         ahead = advances(scored.objectives, feasible)

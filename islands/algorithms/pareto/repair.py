@@ -6,8 +6,8 @@ Without it an equality leaves a population no room: hardly any child lands withi
 import numpy as np
 
 from islands.algorithms.pareto.samples import LARGEST, Samples
-from islands.arrays import Bools, Floats
-from islands.kernel import kernel
+from islands.core.arrays import Bools, Floats
+from islands.kernels.decorators import kernel
 
 _MOST_NUMBERS = 500
 _MOST_SLOPES = 20_000

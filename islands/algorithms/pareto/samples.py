@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from islands.arrays import Floats
-from islands.plain import stored
+from islands.core.arrays import Floats
+from islands.core.serialization import stored
 
 LARGEST = 1e100  # so that squares and sums stay finite
 

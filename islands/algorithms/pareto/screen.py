@@ -5,8 +5,8 @@ import numpy as np
 from islands.algorithms.pareto.moves import Numbers
 from islands.algorithms.pareto.samples import Samples
 from islands.algorithms.pareto.survival import best_first
-from islands.arrays import Floats, Ints
-from islands.population import Population, Scored
+from islands.core.arrays import Floats, Ints
+from islands.core.population import Population, Scored
 from islands.space import Space
 from islands.space.layout import STRING_KINDS
 

@@ -8,9 +8,9 @@ with many objectives, hardly any point dominates another.
 import moocore
 import numpy as np
 
-from islands.arrays import Floats, Ints
-from islands.kernel import kernel, lean
-from islands.population import Population
+from islands.core.arrays import Floats, Ints
+from islands.core.population import Population
+from islands.kernels.decorators import kernel, lean
 
 _LARGEST_FRONT = 2_048  # ordering takes quadratic time, so a larger front is ordered in parts
 _TRADE = 1e-4  # the least gain in one objective that is worth the whole range of another, at a front's ends

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from islands import limits
+from islands.core import limits
 from islands.evaluators.inside.functions import Call, Columns
 from islands.evaluators.inside.keeper import adopt_orphans, end_descendants
 from islands.evaluators.inside.replies import TAIL_BYTES, CallFailed, describe_exit, too_large, with_tail

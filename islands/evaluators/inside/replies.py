@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from islands import limits
+from islands.core import limits
 
 CAUSE_CHARACTERS = 8_000
 TAIL_BYTES = 4_000  # of what a process printed

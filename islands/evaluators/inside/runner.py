@@ -15,7 +15,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from islands import limits
+from islands.core import limits
+from islands.core.serialization import pack, packer
 from islands.evaluators.base import SLOW_SECONDS
 from islands.evaluators.inside.command import CannotStart, Command
 from islands.evaluators.inside.functions import Batch, Match, Plain, load_function
@@ -23,7 +24,6 @@ from islands.evaluators.inside.replies import clean_reply, explain, too_large
 from islands.evaluators.inside.workspace import private_copy
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, FULL, Journal
 from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
-from islands.plain import pack, packer
 
 
 class Runner:

@@ -1,8 +1,8 @@
 """What the kernels of crossovers share."""
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import lean
-from islands.rng import uniform
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import uniform
+from islands.kernels.decorators import lean
 
 
 @lean

@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel, lean
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, draw
+from islands.kernels.decorators import inlined, kernel, lean
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import two_places
 from islands.operators.registry import register
 from islands.operators.roles import Cross, Crossover, Strand
-from islands.rng import below, draw
 
 
 @inlined

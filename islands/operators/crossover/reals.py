@@ -5,14 +5,14 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from islands.arrays import Floats, Ints, Rng
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, draw, uniform
 from islands.errors import JobError
-from islands.kernel import kernel
+from islands.kernels.decorators import kernel
 from islands.operators.crossover.pairs import cloned, copy_row
 from islands.operators.draws import log_uniform
 from islands.operators.registry import register
 from islands.operators.roles import Cross, Crossover, Strand
-from islands.rng import below, draw, uniform
 from islands.spec.base import Number, Whole
 
 _ONE_GENE, _TAIL, _ALL = range(3)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import float32, int32, uint32
 from pydantic import Field
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import inlined, kernel, lean
+from islands.core.arrays import Floats, Ints, Rng
+from islands.kernels.decorators import inlined, kernel, lean
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register

@@ -5,14 +5,14 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from islands import limits
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel, lean
+from islands.core import limits
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below
+from islands.kernels.decorators import kernel, lean
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
 from islands.operators.roles import Cross, Crossover, Strand
-from islands.rng import below
 from islands.space.layout import STRING_KINDS
 from islands.spec.base import Number, Whole
 

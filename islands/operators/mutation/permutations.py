@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from islands.arrays import Floats, Rng
-from islands.kernel import kernel
+from islands.core.arrays import Floats, Rng
+from islands.core.rng import below
+from islands.kernels.decorators import kernel
 from islands.operators.draws import sites, two_places
 from islands.operators.registry import register
 from islands.operators.roles import Mutate, Mutation, Strand
-from islands.rng import below
 
 
 class _Reordering(Mutation):

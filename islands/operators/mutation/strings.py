@@ -5,12 +5,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import below, normal, uniform
+from islands.kernels.decorators import kernel
 from islands.operators.draws import log_uniform, nth, quick_exp, reserve, sites
 from islands.operators.registry import register
 from islands.operators.roles import Mutate, Mutation, Strand
-from islands.rng import below, normal, uniform
 from islands.spec.base import Number
 
 

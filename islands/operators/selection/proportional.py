@@ -6,15 +6,15 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population
+from islands.core.rng import shuffle
+from islands.kernels.decorators import kernel
 from islands.operators.registry import Named, register
 from islands.operators.roles import Select, Selection
 from islands.operators.selection.ranked import LARGEST_TOURNAMENT, beats
 from islands.operators.selection.scaling import weights_of
 from islands.operators.selection.wheel import spin, spin_arms
-from islands.population import Population
-from islands.rng import shuffle
 from islands.spec.base import Whole
 
 

@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel, lean
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population
+from islands.kernels.decorators import kernel, lean
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
 from islands.operators.roles import Select, Selection
 from islands.operators.selection.wheel import spin
-from islands.population import Population
 from islands.spec.base import Number, Whole
 
 LARGEST_TOURNAMENT = 1_000

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from islands.arrays import Floats
-from islands.kernel import kernel
+from islands.core.arrays import Floats
+from islands.core.population import Population
+from islands.kernels.decorators import kernel
 from islands.operators.registry import register
 from islands.operators.roles import Scaling
-from islands.population import Population
 from islands.spec.base import Number, Whole
 
 _HUGE = 1e150  # fitness is cut off here, so that sums of squares stay finite

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from islands.arrays import Floats, Ints, Rng
-from islands.kernel import kernel
-from islands.rng import shuffle, uniform
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.rng import shuffle, uniform
+from islands.kernels.decorators import kernel
 
 
 @kernel

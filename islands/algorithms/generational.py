@@ -1,0 +1,98 @@
+"""Gives the protocol to methods that make a whole generation and then need all of its scores."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Generic
+
+import numpy as np
+
+from islands.algorithms.base import Algorithm, Demand, State
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Population, Scored, join_scored
+from islands.core.serialization import stored
+
+
+@stored("generation")
+@dataclass(slots=True)
+class Generation(Generic[State]):
+    """A method's own state, and how far the generation in hand has got."""
+
+    method: State
+    number: int = 0  # of generations finished
+    size: int = 0  # 0 between generations
+    unasked: Floats | None = None
+    ids: list[Ints] = field(default_factory=list)  # of the rows told so far
+    parts: list[Scored] = field(default_factory=list)
+    arrivals: list[Population] = field(default_factory=list)  # which wait for the generation to end
+
+
+class Generational(Algorithm[Generation[State]]):
+    """`propose` and `update` alternate, and `immigrate` comes only after an `update`."""
+
+    @abstractmethod
+    def begin(self, initial: Floats, rng: Rng) -> State:
+        """The state before the first generation, which must begin with the rows of `initial` (at most `size`)."""
+
+    @abstractmethod
+    def propose(self, state: State, demand: Demand, rng: Rng) -> Floats:
+        """The next generation: from 1 to `batch_limit` rows, or none to end the run."""
+
+    @abstractmethod
+    def update(self, state: State, scored: Scored, rng: Rng) -> None:
+        """Takes the scores of all the rows last proposed, in order."""
+
+    @abstractmethod
+    def immigrate(self, state: State, migrants: Population, rng: Rng) -> None:
+        """Takes from one to `size` scored individuals from elsewhere."""
+
+    @abstractmethod
+    def members(self, state: State) -> Population:
+        """The scored individuals: at least one, after the first `update`."""
+
+    def leaders(self, state: State, count: int) -> Population:
+        """Copies of up to `count` of the best, best first."""
+        members = self.members(state)
+        return members.take(members.ranking()[:count])
+
+    def start(self, initial: Floats, rng: Rng) -> Generation[State]:
+        return Generation(self.begin(initial, rng))
+
+    def ask(self, state: Generation[State], demand: Demand, rng: Rng) -> Floats:
+        rows: Any = state.unasked
+        if not state.size:
+            rows = self.propose(state.method, demand, rng)
+            state.size = len(rows)
+        elif rows is None:
+            return np.empty((0, self.space.width))
+        if len(rows) <= demand.most:
+            state.unasked = None
+            return rows
+        state.unasked = rows[demand.most :].copy()
+        return rows[: demand.most]
+
+    def tell(self, state: Generation[State], ids: Ints, scored: Scored, rng: Rng) -> None:
+        if len(ids) < state.size:
+            state.ids.append(ids.copy())
+            state.parts.append(scored.take(np.arange(len(ids))))
+            if sum(map(len, state.ids)) < state.size:
+                return
+            scored = join_scored(state.parts).take(np.concatenate(state.ids).argsort())
+            state.ids, state.parts = [], []
+        self.update(state.method, scored, rng)
+        state.number, state.size = state.number + 1, 0
+        while state.arrivals:
+            self.accept(state, state.arrivals.pop(0), rng)
+
+    def accept(self, state: Generation[State], results: Population, rng: Rng) -> None:
+        if len(results) > self.size:
+            results = results.take(results.ranking()[: self.size])
+        if state.size or not state.number:
+            state.arrivals.append(results)
+        else:
+            self.immigrate(state.method, results, rng)
+
+    def population(self, state: Generation[State]) -> Population:
+        return self.members(state.method)
+
+    def emigrants(self, state: Generation[State], count: int) -> Population:
+        return self.leaders(state.method, count)

@@ -1,0 +1,85 @@
+"""The shortest round trip through the cities of a file."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, StrictInt
+
+from islands.applications.tsp.files.points import Distance, read_points
+from islands.applications.tsp.files.sections import Damage, looks_like_tsplib
+from islands.applications.tsp.files.tsplib import read_tsplib
+from islands.applications.tsp.instance import Instance
+from islands.applications.tsp.search.network import Network
+from islands.core.arrays import Floats
+from islands.core.population import Scored
+from islands.errors import JobError, unknown
+from islands.evaluators.outcomes import Outcomes
+from islands.io.tables import Table, read_text
+from islands.problems.base import Objective, ReadyMade
+from islands.space import Space
+from islands.spec.base import Model
+from islands.spec.variables import PermutationSpec
+
+POPULATION_CITIES = 30_000  # beyond this, a population takes too long to build and to ship
+
+
+class TspSpec(Model):
+    """The shortest round trip through all cities."""
+
+    type: Literal["tsp"]
+    file: str = Field(description="An entry of `files`: TSPLIB, symmetric or not, or a CSV of points.")
+    columns: list[str | StrictInt] | None = Field(
+        None, min_length=2, max_length=3, description="A CSV's coordinates, by name or by number from 1."
+    )
+    distance: Distance | None = Field(
+        None, description="For a CSV. The default is great_circle, in km, for latitudes and longitudes."
+    )
+
+
+class Tsp(ReadyMade):
+    Spec = TspSpec
+
+    def __init__(self, spec: TspSpec, files: Mapping[str, Path]) -> None:
+        if spec.file not in files:
+            raise JobError("problem.file", unknown("file", spec.file, files) + "; list it in `files`")
+        self.instance = _read(spec, read_text(files[spec.file], "problem.file"))
+        cities = self.instance.cities
+        self.space = Space({"tour": PermutationSpec(type="permutation", size=cities, repeat=1)})
+        self.objectives = [Objective("length", 1.0)]
+        self.constrained = bool(len(self.instance.fixed))
+
+    @cached_property
+    def network(self) -> Network:
+        """Built when the first island needs it, and shared by all islands in a process."""
+        return Network(self.instance)
+
+    def score(self, genes: Floats, outcomes: Outcomes | None) -> Scored:
+        lengths, missing = self.instance.fast_metric.lengths(genes), self.instance.missing_edges(genes)
+        excess = missing[:, None].copy() if self.constrained else np.empty((len(genes), 0))
+        return Scored(genes, lengths[:, None], missing, excess)
+
+    def default_stop(self) -> dict[str, Any]:
+        cities = self.instance.cities
+        if cities > POPULATION_CITIES:
+            return {"evaluations": 1_000_000, "generations": 300 + cities // 500}
+        return {"evaluations": 1_000_000, "stagnation": min(100 + cities // 5, 400)}  # a few rounds
+
+    def picture(self, genes: Floats) -> dict[str, Any] | None:
+        drawing = self.instance.drawing
+        return None if drawing is None else {"type": "tour", "points": drawing.tolist()}
+
+
+def _read(spec: TspSpec, text: str) -> Instance:
+    if not looks_like_tsplib(text):
+        instance, spec.distance = read_points(Table(text, spec.file, "problem.file"), spec.columns, spec.distance)
+        return instance
+    for key in ("columns", "distance"):
+        if getattr(spec, key) is not None:
+            raise JobError(f"problem.{key}", "is for a CSV of points, and this is a TSPLIB file; remove it")
+    try:
+        return read_tsplib(text)
+    except Damage as damage:
+        raise JobError("problem.file", f"{spec.file}: {damage}") from None

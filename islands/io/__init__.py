@@ -1,0 +1,1 @@
+"""Text, tables and job files, as users write and read them."""
