@@ -2,9 +2,11 @@
 
 import ast
 from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from islands.core.arrays import Ints
 from islands.formulas.lowering import Lowering, compare
 from islands.formulas.ops import Op
 from islands.formulas.tape import FormulaError
@@ -13,10 +15,20 @@ from islands.formulas.value import Value, apply, join, negate, select
 _TOUCHING = 1e-300  # the excess of a < b where a equals b
 
 
-def excesses(lowering: Lowering, node: ast.expr, tolerance: float) -> list[Value]:
-    """Flat arrays of columns, with the two columns of each equality side by side."""
+class Excess(NamedTuple):
+    columns: Value  # a flat array
+    paired: bool  # whether it holds equalities, with the two columns of each side by side
+
+
+def excesses(lowering: Lowering, node: ast.expr, tolerance: float) -> list[Excess]:
     parts = [join(partial(np.stack, axis=-1), part) for part in _parts(lowering, node, tolerance)]
-    return [part.arranged(part.data.ravel()) for part in parts]
+    return [Excess(part.arranged(part.data.ravel()), part.shape[-1] == 2) for part in parts]
+
+
+def equality_columns(parts: list[Excess]) -> Ints:
+    """The first column of each equality, when the parts lie side by side."""
+    opens = [part.paired & (np.arange(part.columns.data.size) % 2 == 0) for part in parts]
+    return np.flatnonzero(np.concatenate([[], *opens]))
 
 
 def _parts(lowering: Lowering, node: ast.expr, tolerance: float) -> list[list[Value]]:

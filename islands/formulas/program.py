@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Floats, Ints
 from islands.core.population import Scored
 from islands.formulas.interpreter import VECTOR, score_rows
 from islands.formulas.ops import Op
@@ -21,8 +21,8 @@ _LONG_LOOP = 96
 class Program:
     """Scores rows of values. The cells at `results` hold the objectives and then the constraints' excesses."""
 
-    def __init__(self, tape: Tape, results: int, objectives: int, excesses: int) -> None:
-        self._objectives, self._excesses = objectives, excesses
+    def __init__(self, tape: Tape, results: int, objectives: int, excesses: int, equalities: Ints) -> None:
+        self._objectives, self._excesses, self._equalities = objectives, excesses, equalities
         order, last_reader = _schedule(tape.steps, results >> OFFSET_BITS)
         homes, cells = _allocate(tape.steps, order, last_reader)
         lines = []
@@ -50,7 +50,7 @@ class Program:
         violation = np.empty(rows)
         values = np.ascontiguousarray(values, np.float64)
         score_rows(self._code, self._tables, self._constants, values, objectives, violation, excess)
-        return Scored(genes, objectives, violation, excess)
+        return Scored(genes, objectives, violation, excess, self._equalities)
 
 
 class _Pool:

@@ -15,6 +15,7 @@ from islands.formulas.program import Program
 from islands.formulas.sheet import MissingOutput, Sheet, Slot
 
 _KEPT_PROGRAMS = 128
+_MOST_KEPT_OUTPUTS = 2_048  # numbers in one reply; more would swell the records of methods
 _NOT_FINITE = "an objective or a constraint is not a finite number, or an index is out of range"
 
 
@@ -33,7 +34,11 @@ class Replies:
             program = self._scorer(slots)
             if isinstance(program, Program):
                 inputs = np.concatenate([values[rows], *outputs], axis=1, dtype=np.float64)
-                parts.append((rows, program.score(genes, inputs)))
+                part = program.score(genes, inputs)
+                if inputs.shape[1] - values.shape[1] <= _MOST_KEPT_OUTPUTS and not any(slot.text for slot in slots):
+                    part.outputs = inputs[:, values.shape[1] :]
+                    part.shapes = {slot.name: list(slot.shape) for slot in slots}
+                parts.append((rows, part))
             else:
                 for row in np.arange(len(genes))[rows].tolist():
                     outcomes.fail(row, "error", _explain(program, outcomes, row, self._sheet.variables))
@@ -44,6 +49,13 @@ class Replies:
             failed = list(outcomes.failed)
             scored.objectives[failed] = scored.violation[failed] = scored.excess[failed] = np.inf
         return scored
+
+    def predict(self, genes: Floats, values: Floats, outputs: Floats, shapes: dict[str, list[int]]) -> Scored:
+        """Scores outputs that no evaluator gave, laid out as in a `Scored` with these shapes."""
+        program = self._scorer(tuple(Slot(name, tuple(shape), False) for name, shape in shapes.items()))
+        if isinstance(program, JobError):
+            raise program.with_traceback(None)
+        return program.score(genes, np.concatenate([values, outputs], axis=1))
 
     def report(self, values: Floats, evaluated: dict[str, Any]) -> dict[str, Any]:
         """The scalar defined formulas, for one row of values and its outputs."""
@@ -100,6 +112,11 @@ class Replies:
         for rows, part in parts:
             scored.put(rows, Scored(genes[rows], part.objectives, part.violation, part.excess))
             scored.excess[rows, : part.excess.shape[1]] = part.excess
+        if len(parts) == 1:
+            rows, part = parts[0]
+            scored.equalities, scored.shapes = part.equalities, part.shapes
+            scored.outputs = np.zeros((count, part.outputs.shape[1]))
+            scored.outputs[rows] = part.outputs
         return scored
 
 

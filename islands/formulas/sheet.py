@@ -11,7 +11,7 @@ import numpy as np
 
 from islands.core import limits
 from islands.errors import JobError, unknown
-from islands.formulas.constraints import excesses
+from islands.formulas.constraints import Excess, equality_columns, excesses
 from islands.formulas.definitions import read_definitions
 from islands.formulas.functions import FUNCTIONS, isfinite
 from islands.formulas.indexing import describe
@@ -171,20 +171,23 @@ class _Scope:
                 raise FormulaError(f"gives {describe(value)}, and an objective is one number; use sum, max or an index")
             return self.guard(value if sign > 0 else -value)
 
-    def constraint(self, formula: Formula) -> list[Value]:
+    def constraint(self, formula: Formula) -> list[Excess]:
         with self.at(formula.field):
             tree = formula.tree
             if isinstance(tree, ast.Name) and tree.id in self.sheet.defined:
                 tree = self.sheet.defined[tree.id].tree
-            return [self.guard(part) for part in excesses(self.lowering, tree, self.sheet.tolerance)]
+            parts = excesses(self.lowering, tree, self.sheet.tolerance)
+            return [Excess(self.guard(columns), paired) for columns, paired in parts]
 
     def guard(self, value: Value) -> Value:
         """NaN, and so a failed row, where an index of the current formula was out of range."""
         return select(fault(self.tape), value.lift(np.nan), value) if self.tape.faults else value
 
-    def program(self, objectives: list[Value], columns: list[Value]) -> Program:
-        results = join(np.concatenate, [part.arranged(part.data.ravel()) for part in objectives + columns])
-        return Program(self.tape, results.packed(), len(objectives), results.data.size - len(objectives))
+    def program(self, objectives: list[Value], constraints: list[Excess]) -> Program:
+        parts = objectives + [excess.columns for excess in constraints]
+        results = join(np.concatenate, [part.arranged(part.data.ravel()) for part in parts])
+        columns = results.data.size - len(objectives)
+        return Program(self.tape, results.packed(), len(objectives), columns, equality_columns(constraints))
 
     def check_parts(self, formula: Formula, waiting: set[str]) -> None:
         """Lowers the largest parts of a formula that need no output, for the faults that this finds."""

@@ -44,6 +44,13 @@ class Problem(ABC):
         not finite, gets infinities. A reply that does not fit the formulas is marked with `outcomes.fail`.
         """
 
+    def predict(self, genes: Floats, outputs: Floats, shapes: dict[str, list[int]]) -> Scored:
+        """The scores that these candidates would get if the evaluator gave these outputs, such as a model's.
+
+        `outputs` and `shapes` are laid out as in a `Scored` that has them. Without an evaluator the scores are exact.
+        """
+        return self.score(genes, None)
+
     def values(self, genes: Floats) -> Floats:
         """What an evaluator is sent for these candidates."""
         if self.match:

@@ -35,6 +35,11 @@ class CustomProblem(Problem):
         assert outcomes is not None
         return self._replies.score(genes, self._inputs(genes), outcomes)
 
+    def predict(self, genes: Floats, outputs: Floats, shapes: dict[str, list[int]]) -> Scored:
+        if self._program is not None:
+            return self.score(genes, None)
+        return self._replies.predict(genes, self._inputs(genes), outputs, shapes)
+
     def outputs(self, genes: Floats, evaluated: dict[str, Any]) -> dict[str, Any]:
         if not self._sheet.defined:
             return evaluated

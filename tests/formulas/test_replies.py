@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from islands.core.population import join_scored
+from islands.core.serialization import pack, unpack
 from islands.errors import JobError
 from islands.evaluators.outcomes import Outcome, Outcomes
 from tests.formulas.building import build, genes_of
@@ -90,3 +92,32 @@ def test_a_match_scores_minus_its_result():
     assert build(**job).score(np.ones((3, 2)), outcomes).objectives.ravel().tolist() == [-1, 0, 2]
     with pytest.raises(JobError, match="match"):
         build(**job, minimize="value")
+
+
+def test_equalities_come_from_the_compiler():
+    constraints = ["lift <= 1", "drag == 2", "0 <= drag[0] <= 0", "lift == y and y < 9", "lift == 1 or lift == 2"]
+    scored, _ = score([{"lift": 1, "drag": [2, 3]}], minimize="lift", constraints=constraints)
+    assert scored.equalities.tolist() == scored.take([0]).equalities.tolist() == [1, 3, 7]
+
+
+def test_kept_outputs_give_the_same_scores_in_another_process():
+    job = {"minimize": "sum(gaps**2) + y", "constraints": ["lift == 1"]}
+    crashed = Outcome({}, 0.0, "error", "crashed")
+    first, _ = score([{"gaps": [1, 2], "lift": 3, "unread": 4}, crashed], **job)
+    parts = [score([crashed], **job)[0], first, score([{"lift": 5, "gaps": [6, 7]}], **job)[0].part(slice(1))]
+    kept = unpack(pack(join_scored(parts))).take([1, 3])
+    assert kept.outputs.tolist() == [[1, 2, 3], [6, 7, 5]]
+    assert kept.equalities.tolist() == [0]
+    again = build(evaluator=EVALUATOR, **job).predict(kept.genes, kept.outputs, kept.shapes)
+    assert again.objectives.tolist() == kept.objectives.tolist() == [[7], [87]]
+    assert again.excess.tolist() == kept.excess.tolist()
+
+
+def test_outputs_that_no_model_could_follow_are_not_kept():
+    short, long = (score([{"gaps": [1.0] * size}], minimize="sum(gaps)")[0] for size in (1, 2))
+    ragged, _ = score([{"gaps": [1]}, {"gaps": [1, 2]}], minimize="sum(gaps)")
+    text, _ = score([{"mode": "fast"}], minimize="mode == 'fast'")
+    huge, _ = score([{"gaps": np.ones(10_000)}], minimize="sum(gaps)")
+    for scored in (join_scored([short, long]), join_scored([short, ragged]), ragged, text, huge):
+        assert scored.outputs.shape == (len(scored), 0)
+        assert not scored.shapes
