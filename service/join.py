@@ -14,7 +14,7 @@ from islands.errors import Unreachable
 from service.settings import StartError
 from workers.cluster import versions
 from workers.environment import address_towards, is_loopback
-from workers.node import Node, NodeError, NodeOptions
+from workers.node import NodeError, NodeOptions, RayNode
 from workers.warming import warming_kernels
 
 _POLL_SECONDS = 1.0
@@ -62,7 +62,7 @@ def _serve_session(connection: Connection, invitation: dict[str, Any], workers: 
     """Stays joined until the node dies or the controller restarts. While only HTTP is down, work goes on."""
     address = invitation["address"]
     options = NodeOptions(address_towards(address), workers, gpus, head=address)
-    with closing(Node(options, invitation["token"])) as node:
+    with closing(RayNode(options, invitation["token"])) as node:
         joined = False
         while node.alive and (_invitation(connection) or invitation)["session"] == invitation["session"]:
             if not joined and node.has_replied():

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+from islands.processes.owner import OwnedProcess
 from service import settings
 from service.settings import StartError
 from workers.cluster import Cluster, reachable_address
@@ -114,17 +115,11 @@ def embedded(workers: int | None, data: Path | None = None) -> Iterator[Embedded
     with ExitStack() as stack:
         data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))
         token = secrets.token_hex(32)
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "service.serve", str(data), json.dumps(workers)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"ISLANDS_TOKEN": token},
-            start_new_session=True,
-            text=True,
-        )
-        stack.callback(child.communicate)
+        environment = os.environ | {"ISLANDS_TOKEN": token}
+        child = OwnedProcess("service.serve", str(data), json.dumps(workers), stdout=subprocess.PIPE, env=environment)
+        stack.callback(child.close, None)
         assert child.stdout is not None
-        url = child.stdout.readline().strip()
+        url = child.stdout.readline().decode().strip()
         if not url.startswith("http://"):
             raise StartError(url or "the service did not start")
         yield Embedded(url, token)

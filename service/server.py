@@ -2,11 +2,9 @@
 
 import gc
 import logging
-import os
 import socket
 import sqlite3
 import sys
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import cast
 import uvicorn
 from fastapi import FastAPI
 
+from islands.processes.owner import when_owner_ends
 from service.api.access import Access
 from service.api.app import create_app
 from service.controller import Controller
@@ -60,7 +59,7 @@ def run_server(
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         if owned:
-            threading.Thread(target=server.exit_with_owner, daemon=True).start()
+            when_owner_ends(server.stop)
             print(url, flush=True)
         else:
             print(f"Islands is at {url}, with its jobs in {data}", flush=True)
@@ -87,8 +86,7 @@ class _Server(uvicorn.Server):
         cast(FastAPI, self.config.app).state.endings.close()
         await super().shutdown(sockets)
 
-    def exit_with_owner(self) -> None:
-        os.read(0, 1)
+    def stop(self) -> None:
         self.should_exit = True
 
 

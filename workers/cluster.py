@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 
 from workers.environment import SYSTEM_CONFIG, address_towards, is_loopback, ray_environment
-from workers.node import Node, NodeError, NodeOptions
+from workers.node import NodeError, NodeOptions, RayNode
 
 
 def versions() -> dict[str, str]:
@@ -42,11 +42,11 @@ class Cluster:
     """Making one begins to start the head; `connect` waits for it."""
 
     def __init__(self, address: str | None, ip: str, workers: int | None, port: int | None) -> None:
-        self._head: Node | None = None
+        self._head: RayNode | None = None
         self._session = secrets.token_hex(8)
         if address is None:
             self._ip, self._token = ip, secrets.token_hex(32)
-            self._head = Node(NodeOptions(ip, workers, port=port), self._token)
+            self._head = RayNode(NodeOptions(ip, workers, port=port), self._token)
         else:
             if not re.fullmatch(r"[\w.-]+:[0-9]{1,5}", address):
                 raise NodeError(f"--ray takes the head's HOST:PORT, as in 10.0.0.5:6379, not {address!r}")

@@ -1,16 +1,14 @@
 """Compiles the usual kernels into Numba's disk cache, at the lowest priority, so that a first job need not wait."""
 
 import os
-import shutil
-import subprocess
-import sys
 import tempfile
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import islands
+from islands.processes.owner import OwnedProcess, when_owner_ends
+from islands.processes.tree import exit_with_descendants
 
 _REAL = {"type": "real", "low": -1, "high": 1, "size": 4}
 _TABLE = {"a": "x,y\n" + "".join(f"{n * n % 97},{n}\n" for n in range(60))}
@@ -30,30 +28,17 @@ _USUAL_JOBS: list[dict[str, Any]] = [
 
 @contextmanager
 def warming_kernels() -> Iterator[None]:
-    command = [sys.executable, "-P", "-m", "workers.warming"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as process:
-        try:
-            yield
-        finally:
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=1)
-            process.kill()
-
-
-def _end_with_owner(folder: str) -> None:
-    os.read(0, 1)
-    _end(folder)
-
-
-def _end(folder: str) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)
+    process = OwnedProcess("workers.warming", process_group=0)  # Linux weighs niceness only within a session
+    try:
+        yield
+    finally:
+        process.close(seconds=1)
 
 
 if __name__ == "__main__":
     os.nice(19)
     scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="islands-")
-    threading.Thread(target=_end_with_owner, args=(scratch,), daemon=True).start()
+    when_owner_ends(lambda: exit_with_descendants(scratch))
     for job in _USUAL_JOBS:
         islands.run({"stop": {"evaluations": 3_000}} | job)
-    _end(scratch)
+    exit_with_descendants(scratch)

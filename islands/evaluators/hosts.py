@@ -18,12 +18,12 @@ from islands.core import limits
 from islands.core.serialization import unpack
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
-from islands.evaluators.inside.keeper import ENDED, KILL, START
-from islands.evaluators.inside.replies import TAIL_BYTES, describe_exit, with_tail
-from islands.evaluators.inside.runner import Runner
+from islands.evaluators.causes import TAIL_BYTES, describe_exit, with_tail
+from islands.evaluators.child.runner import Runner
+from islands.evaluators.child.supervisor import ENDED, KILL, START
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
-from islands.evaluators.spawn import Keeper, socket_pair, start_keeper
-from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
+from islands.evaluators.spawn import Supervisor, socket_pair, start_supervisor
+from islands.evaluators.wire import CallRequest, Setup, SpinWait, receive, send
 
 LOSSES = 3  # how often a process may vanish, through no call's fault, before the work at hand is blamed
 _ECHO_BYTES = 2**20
@@ -48,7 +48,7 @@ class Host(ABC):
         self.interrupted = False
 
     @abstractmethod
-    def ask(self, request: Request) -> dict[str, Any]:
+    def ask(self, request: CallRequest) -> dict[str, Any]:
         """The runner's response, with the journal holding this request's records. Raises Died."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class ThisProcess(Host):
         self._runner = Runner(self.journal, (Exception, SystemExit))
         self._loaded = self._runner.load(setup, Path(), function)
 
-    def ask(self, request: Request) -> dict[str, Any]:
+    def ask(self, request: CallRequest) -> dict[str, Any]:
         self._read(self._loaded)
         self.journal.clear()
         return self._read(self._runner.answer(request))
@@ -96,21 +96,21 @@ class Child(Host):
         super().__init__(setup)
         self._environment = environment
         self._function = function
-        self._keeper: Keeper | None = None
+        self._supervisor: Supervisor | None = None
         self._channel: socket.socket | None = None
         self._events = select.poll()
         self._busy = Lock()  # held while the sockets are in use
-        self._replacing = Lock()  # held while the keeper changes
+        self._replacing = Lock()  # held while the supervisor changes
         self._printed = b""
         self._echo = 0 if setup.spec["type"] == "command" else _ECHO_BYTES
 
-    def ask(self, request: Request) -> dict[str, Any]:
+    def ask(self, request: CallRequest) -> dict[str, Any]:
         with self._busy:
             try:
                 self._printed = b""
-                keeper = self._keeper if self._keeper and self._channel else self._load()
+                supervisor = self._supervisor if self._supervisor and self._channel else self._load()
                 self.journal.clear()
-                return self._read(self._exchange(keeper, request.to_bytes(), self.setup.spec["timeout"]))
+                return self._read(self._exchange(supervisor, request.to_bytes(), self.setup.spec["timeout"]))
             except Died:
                 raise
             except BaseException:  # such as Ctrl-C, after which the call must not run on
@@ -120,55 +120,55 @@ class Child(Host):
     def interrupt(self) -> None:
         with self._replacing:
             self.interrupted = True
-            if self._keeper:
-                self._keeper.hang_up()
+            if self._supervisor:
+                self._supervisor.hang_up()
 
     def close(self) -> None:
         if self._busy.locked():
             self.interrupt()
         with self._busy:
-            if self._keeper and self._channel:
+            if self._supervisor and self._channel:
                 self._drop_channel()
-                self._await_exit(self._keeper)
+                self._await_exit(self._supervisor)
             self.interrupted = True
             self._dismiss()
 
-    def _load(self) -> Keeper:
+    def _load(self) -> Supervisor:
         """Starts a runner, which loads the user's code with no limit of time."""
         for _ in range(LOSSES):
-            keeper = self._keeper or self._start_keeper()
+            supervisor = self._supervisor or self._start_supervisor()
             self._channel, theirs = socket_pair()
             with theirs, suppress(ConnectionError):
-                socket.send_fds(keeper.orders, [START], [theirs.fileno()])
+                socket.send_fds(supervisor.orders, [START], [theirs.fileno()])
             self._events.register(self._channel, select.POLLIN)
             self.journal.clear()
             try:
-                self._read(self._exchange(keeper, pickle.dumps((self.setup, keeper.scratch)), None))
-                return keeper
+                self._read(self._exchange(supervisor, pickle.dumps((self.setup, supervisor.scratch)), None))
+                return supervisor
             except Died as death:
                 cause = death.cause
         raise self._unusable(f"while it was loading, {cause}")
 
-    def _start_keeper(self) -> Keeper:
+    def _start_supervisor(self) -> Supervisor:
         with self._replacing:
             if self.interrupted:
                 raise Interrupted
             try:
-                keeper = self._keeper = start_keeper(self._environment, self._function)
+                supervisor = self._supervisor = start_supervisor(self._environment, self._function)
             except OSError as error:
                 raise self._unusable(str(error)) from error
-        self.journal = keeper.journal
-        self._events, self._lingerer = select.poll(), Lingerer()
-        self._events.register(keeper.orders, select.POLLIN)
-        self._events.register(keeper.printed, select.POLLIN)
-        return keeper
+        self.journal = supervisor.journal
+        self._events, self._spin = select.poll(), SpinWait()
+        self._events.register(supervisor.orders, select.POLLIN)
+        self._events.register(supervisor.printed, select.POLLIN)
+        return supervisor
 
-    def _exchange(self, keeper: Keeper, message: bytes, timeout: float | None) -> bytes:
+    def _exchange(self, supervisor: Supervisor, message: bytes, timeout: float | None) -> bytes:
         assert self._channel is not None
         marks, overdue = self.journal.marks, None
         with suppress(ConnectionError):  # the runner has gone, or has garbled its socket
             send(self._channel, message)
-            self._lingerer.wait(self._events)
+            self._spin.wait(self._events)
             while True:
                 left = None
                 if timeout is not None:
@@ -177,29 +177,29 @@ class Child(Host):
                     if left <= 0:
                         overdue = call, began
                         break
-                ready = self._wait(keeper, left)
+                ready = self._wait(supervisor, left)
                 if self._channel.fileno() in ready:
                     return receive(self._channel, limits.EVALUATOR_BATCH_BYTES)
                 if ready:
                     break
-        raise self._bury(keeper, overdue)
+        raise self._bury(supervisor, overdue)
 
-    def _wait(self, keeper: Keeper, seconds: float | None) -> list[int]:
+    def _wait(self, supervisor: Supervisor, seconds: float | None) -> list[int]:
         """The sockets that are ready. Meanwhile it takes what the user's code prints."""
         ready = [file for file, _ in self._events.poll(None if seconds is None else min(seconds, 3600) * 1000)]
-        if keeper.printed in ready:
-            ready.remove(keeper.printed)
-            self._take_printed(keeper)
+        if supervisor.printed in ready:
+            ready.remove(supervisor.printed)
+            self._take_printed(supervisor)
         return ready
 
-    def _await_exit(self, keeper: Keeper) -> None:
+    def _await_exit(self, supervisor: Supervisor) -> None:
         deadline = monotonic() + _EXIT_SECONDS
-        while (left := deadline - monotonic()) > 0 and not self._wait(keeper, left):
+        while (left := deadline - monotonic()) > 0 and not self._wait(supervisor, left):
             pass
 
-    def _take_printed(self, keeper: Keeper) -> None:
+    def _take_printed(self, supervisor: Supervisor) -> None:
         with suppress(BlockingIOError):
-            chunk = os.read(keeper.printed, 2**20)
+            chunk = os.read(supervisor.printed, 2**20)
             self._printed = (self._printed + chunk)[-TAIL_BYTES:]
             if self._echo > 0 and sys.stderr:
                 self._echo -= len(chunk)
@@ -207,17 +207,17 @@ class Child(Host):
                 with suppress(OSError, ValueError):
                     sys.stderr.write(chunk.decode(errors="replace") + ending)
 
-    def _bury(self, keeper: Keeper, overdue: tuple[float, float] | None) -> Exception:
+    def _bury(self, supervisor: Supervisor, overdue: tuple[float, float] | None) -> Exception:
         """Waits until the runner's tree is gone, and says why it went."""
         self._drop_channel()
         if overdue is None:  # a process closes its files just before it ends: let it give its own status
-            self._await_exit(keeper)
+            self._await_exit(supervisor)
         ended = b""
         with suppress(ConnectionError):
             if not self.interrupted:
-                keeper.orders.sendall(KILL)
-            ended = keeper.orders.recv(ENDED.size)
-        self._take_printed(keeper)
+                supervisor.orders.sendall(KILL)
+            ended = supervisor.orders.recv(ENDED.size)
+        self._take_printed(supervisor)
         if self.interrupted:
             return Interrupted()
         if not ended:
@@ -243,6 +243,6 @@ class Child(Host):
     def _dismiss(self) -> None:
         self._drop_channel()
         with self._replacing:
-            keeper, self._keeper = self._keeper, None
-        if keeper:
-            keeper.close()
+            supervisor, self._supervisor = self._supervisor, None
+        if supervisor:
+            supervisor.close()

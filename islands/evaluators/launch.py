@@ -6,8 +6,8 @@ from typing import Any
 
 from islands.evaluators.base import Evaluator
 from islands.evaluators.checks import check_evaluator
+from islands.evaluators.dispatcher import Dispatcher
 from islands.evaluators.hosts import Child, ThisProcess
-from islands.evaluators.supervisor import Supervisor
 from islands.evaluators.wire import Setup
 from islands.space import Space
 from islands.spec.evaluators import EvaluatorSpec
@@ -29,5 +29,5 @@ def open_evaluator(
     """
     setup = Setup(spec.model_dump(), list(space.variables), folder.absolute())
     if function is not None and spec.timeout is None:
-        return Supervisor(spec, space, ThisProcess(setup, function))
-    return Supervisor(spec, space, Child(setup, environment, function))
+        return Dispatcher(spec, space, ThisProcess(setup, function))
+    return Dispatcher(spec, space, Child(setup, environment, function))

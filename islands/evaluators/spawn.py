@@ -1,4 +1,4 @@
-"""Starts the keeper of an evaluator's processes, and holds our ends of its sockets."""
+"""Starts the supervisor of an evaluator's processes, and holds our ends of its sockets."""
 
 import os
 import signal
@@ -13,12 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from islands.evaluators.inside import keeper
+from islands.evaluators.child import supervisor
 from islands.evaluators.journal import Journal, shared_file
+from islands.processes.tree import remove_folder
 
 _BOOT = (
     "import sys; *files, scratch = sys.argv[1:5]; sys.path[:] = sys.argv[5:]; del sys.argv[1:];"
-    "from islands.evaluators.inside.keeper import main; main(*map(int, files), scratch)"
+    "from islands.evaluators.child.supervisor import main; main(*map(int, files), scratch)"
 )
 
 
@@ -37,7 +38,7 @@ def socket_pair() -> tuple[socket.socket, socket.socket]:
     return ours, theirs
 
 
-class Keeper:
+class Supervisor:
     """A new interpreter; or, for a callable that no other could import, a fork of this one."""
 
     def __init__(self, additions: Mapping[str, str], function: Callable[..., Any] | None) -> None:
@@ -61,18 +62,18 @@ class Keeper:
                     env=environment,
                 ).wait
             else:
-                guard = os.fork() or self._become_guard(arguments, printing, environment, function)
-                wait = lambda: os.waitpid(guard, 0)  # noqa: E731
+                subreaper = os.fork() or self._become_subreaper(arguments, printing, environment, function)
+                wait = lambda: os.waitpid(subreaper, 0)  # noqa: E731
         finally:
             for file in (*files, printing):
                 os.close(file)
         self.close = weakref.finalize(self, _close, os.getpid(), self.orders, self.printed, wait, self.scratch)
 
     def hang_up(self) -> None:
-        """Makes the keeper end everything. Any thread may call it."""
+        """Makes the supervisor end everything. Any thread may call it."""
         _hang_up(self.orders)
 
-    def _become_guard(
+    def _become_subreaper(
         self, arguments: tuple[int, int, int, str], printing: int, environment: dict[str, str], function: Any
     ) -> int:
         try:
@@ -86,7 +87,7 @@ class Keeper:
                 signal.signal(number, signal.SIG_DFL)
             os.environ.clear()
             os.environ.update(environment)
-            keeper.main(*arguments, function)
+            supervisor.main(*arguments, function)
         except BaseException:
             traceback.print_exc()
             sys.stderr.flush()
@@ -94,18 +95,18 @@ class Keeper:
             os._exit(0)  # never back into the owner's code
 
 
-_spare: dict[frozenset[tuple[str, str]], Keeper] = {}  # at most one, under its additions to the environment
+_spare: dict[frozenset[tuple[str, str]], Supervisor] = {}  # at most one, under its additions to the environment
 
 
 def keep_one_ready(additions: Mapping[str, str]) -> None:
-    """Starts the next job's keeper now, so that its first call need not wait for Python and NumPy to load."""
+    """Starts the next job's supervisor now, so that its first call need not wait for Python and NumPy to load."""
     if not _spare:
-        _spare[frozenset(additions.items())] = Keeper(additions, None)
+        _spare[frozenset(additions.items())] = Supervisor(additions, None)
 
 
-def start_keeper(additions: Mapping[str, str], function: Callable[..., Any] | None) -> Keeper:
+def start_supervisor(additions: Mapping[str, str], function: Callable[..., Any] | None) -> Supervisor:
     ready = _spare.pop(frozenset(additions.items()), None) if function is None else None
-    return ready or Keeper(additions, function)
+    return ready or Supervisor(additions, function)
 
 
 def _hang_up(orders: socket.socket) -> None:
@@ -118,9 +119,9 @@ def _close(owner: int, orders: socket.socket, printed: int, wait: Callable[[], o
         return
     _hang_up(orders)
     with orders, suppress(ConnectionError):
-        while orders.recv(4096):  # it closes when both guard and keeper have cleared up
+        while orders.recv(4096):  # it closes when both subreaper and supervisor have cleared up
             pass
     with suppress(ChildProcessError):
         wait()
     os.close(printed)
-    keeper.remove_folder(scratch)
+    remove_folder(scratch)

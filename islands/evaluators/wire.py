@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _LENGTH = struct.Struct("Q")
-_LINGER_SECONDS = 0.0003
+_SPIN_SECONDS = 0.0003
 _RESTING_TURNS = 20
 
 
@@ -23,7 +23,7 @@ class Setup(NamedTuple):
     folder: Path
 
 
-class Request(NamedTuple):
+class CallRequest(NamedTuple):
     columns: dict[str, Any]
     seeds: np.ndarray
     whole: bool = False  # one call of a batch function, answered in the response and not in the journal
@@ -34,16 +34,18 @@ class Request(NamedTuple):
         return pickle.dumps((columns, _flatten(self.seeds), self.whole, self.failed_tries), pickle.HIGHEST_PROTOCOL)
 
     @staticmethod
-    def from_bytes(data: bytes) -> "Request":
+    def from_bytes(data: bytes) -> "CallRequest":
         columns, seeds, whole, failed_tries = pickle.loads(data)
-        return Request({name: _rebuild(cells) for name, cells in columns.items()}, _rebuild(seeds), whole, failed_tries)
+        return CallRequest(
+            {name: _rebuild(cells) for name, cells in columns.items()}, _rebuild(seeds), whole, failed_tries
+        )
 
 
 def send(channel: socket.socket, data: bytes) -> None:
     channel.sendall(_LENGTH.pack(len(data)) + data)  # in one piece, so that the other side wakes once
 
 
-class Lingerer:
+class SpinWait:
     """Stays awake for a moment in case the other side is quick: waking an idle core costs more than a cheap batch."""
 
     def __init__(self) -> None:
@@ -53,7 +55,7 @@ class Lingerer:
         if self._resting:
             self._resting -= 1
             return
-        until, displaced = monotonic() + _LINGER_SECONDS, getrusage(RUSAGE_SELF).ru_nivcsw
+        until, displaced = monotonic() + _SPIN_SECONDS, getrusage(RUSAGE_SELF).ru_nivcsw
         while not events.poll(0) and monotonic() < until:
             os.sched_yield()
         if getrusage(RUSAGE_SELF).ru_nivcsw > displaced:  # something else wants this core

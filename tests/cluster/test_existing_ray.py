@@ -2,11 +2,11 @@ from contextlib import closing
 
 from tests.jobs import logged, logging_job
 from tests.servers import Server, eventually
-from workers.node import Node, NodeOptions
+from workers.node import NodeOptions, RayNode
 
 
 def test_a_command_job_with_an_uploaded_program_runs_and_is_overtaken_by_a_higher_priority(tmp_path):
-    with closing(Node(NodeOptions("127.0.0.1", workers=2), "the-cluster's-token")) as head:
+    with closing(RayNode(NodeOptions("127.0.0.1", workers=2), "the-cluster's-token")) as head:
         address = head.wait_until_up()["address"]
         with Server(tmp_path, 0, "--ray", address, environment={"RAY_AUTH_TOKEN": "the-cluster's-token"}) as server:
             with open("/bin/sh", "rb") as binary:

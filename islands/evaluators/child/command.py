@@ -12,11 +12,11 @@ from typing import IO, Any
 import numpy as np
 
 from islands.core import limits
-from islands.evaluators.inside.functions import Call, Columns
-from islands.evaluators.inside.keeper import adopt_orphans, end_descendants
-from islands.evaluators.inside.replies import TAIL_BYTES, CallFailed, describe_exit, too_large, with_tail
-from islands.evaluators.inside.workspace import Workspace
+from islands.evaluators.causes import TAIL_BYTES, CallFailed, describe_exit, too_large, with_tail
+from islands.evaluators.child.functions import Call, Columns
+from islands.evaluators.child.workspace import Workspace
 from islands.evaluators.template import Template, read_template
+from islands.processes.tree import adopt_orphans, end_descendants
 
 _UNUSABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC)
 _LINE_BYTES = limits.EVALUATOR_OUTPUT_BYTES

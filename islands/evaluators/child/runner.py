@@ -18,12 +18,13 @@ import numpy as np
 from islands.core import limits
 from islands.core.serialization import pack, packer
 from islands.evaluators.base import SLOW_SECONDS
-from islands.evaluators.inside.command import CannotStart, Command
-from islands.evaluators.inside.functions import Batch, Match, Plain, load_function
-from islands.evaluators.inside.replies import clean_reply, explain, too_large
-from islands.evaluators.inside.workspace import private_copy
+from islands.evaluators.causes import explain, too_large
+from islands.evaluators.child.command import CannotStart, Command
+from islands.evaluators.child.functions import Batch, Match, Plain, load_function
+from islands.evaluators.child.outputs import clean_reply
+from islands.evaluators.child.workspace import private_copy
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, FULL, Journal
-from islands.evaluators.wire import Lingerer, Request, Setup, receive, send
+from islands.evaluators.wire import CallRequest, Setup, SpinWait, receive, send
 
 
 class Runner:
@@ -54,7 +55,7 @@ class Runner:
             return pack({"unusable": explain(error)[1]})
         return pack({})
 
-    def answer(self, request: Request) -> bytes:
+    def answer(self, request: CallRequest) -> bytes:
         try:
             return self._call_whole(request) if request.whole else self._call_each(request)
         except CannotStart as error:
@@ -62,7 +63,7 @@ class Runner:
         finally:
             self._journal.marks[BEGAN] = 0
 
-    def _call_whole(self, request: Request) -> bytes:
+    def _call_whole(self, request: CallRequest) -> bytes:
         began = self._journal.marks[BEGAN] = monotonic()
         try:
             columns = self._caller.whole(request.columns, request.seeds)
@@ -72,7 +73,7 @@ class Runner:
         limit = min(limits.EVALUATOR_BATCH_BYTES, limits.EVALUATOR_OUTPUT_BYTES * len(request.seeds))
         return response if len(response) <= limit else pack({"failed": True})
 
-    def _call_each(self, request: Request) -> bytes:
+    def _call_each(self, request: CallRequest) -> bytes:
         """Stops after a slow call, or when the journal is full."""
         call = self._caller.calls(request.columns, request.seeds)
         marks, memory, pack_record = self._journal.marks, self._journal.memory, self._pack
@@ -120,9 +121,9 @@ def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> No
         owner.setblocking(True)
         setup, scratch = pickle.loads(receive(owner))
         response = runner.load(setup, scratch, function)
-        requests, lingerer = select.poll(), Lingerer()
+        requests, spin = select.poll(), SpinWait()
         requests.register(owner, select.POLLIN)
         while True:
             send(owner, response)
-            lingerer.wait(requests)
-            response = runner.answer(Request.from_bytes(receive(owner)))
+            spin.wait(requests)
+            response = runner.answer(CallRequest.from_bytes(receive(owner)))

@@ -2,18 +2,14 @@
 
 import json
 import os
-import shutil
 import signal
 import sys
 import tempfile
-import threading
 import time
-from contextlib import suppress
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
-import psutil
-
-from islands.evaluators.inside.keeper import adopt_orphans
+from islands.processes.owner import when_owner_ends
+from islands.processes.tree import adopt_orphans, exit_with_descendants, reap_children
 from workers.environment import SYSTEM_CONFIG
 from workers.node import NodeOptions
 
@@ -22,31 +18,24 @@ _OBJECT_STORE_BYTES = 256 * 2**20  # for jobs' files and large islands; more spi
 
 def main() -> None:
     options = NodeOptions(**json.loads(sys.argv[1]))
-    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    to_owner = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    adopt_orphans()  # so that they stay among its descendants
+    adopt_orphans()
     # Ray's folder holds sockets, whose paths must be short; the other is for jobs' files.
     folders = [tempfile.mkdtemp(prefix="islands-", dir=parent) for parent in (os.getenv("RAY_TMPDIR", "/tmp"), None)]
     os.environ["TMPDIR"] = folders[1]
-
-    def end_with_owner() -> None:
-        os.read(0, 1)
-        _end(folders)
-
-    threading.Thread(target=end_with_owner, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: _end(folders))
+    when_owner_ends(lambda: exit_with_descendants(*folders))
+    signal.signal(signal.SIGTERM, lambda *_: exit_with_descendants(*folders))
     try:
         node = _start(options, folders[0])
-        print(json.dumps({"address": node.gcs_address, "id": node.node_id, "folder": folders[0]}), file=replies)
+        print(json.dumps({"address": node.gcs_address, "id": node.node_id, "folder": folders[0]}), file=to_owner)
         while not any(kind in ("gcs_server", "raylet") for kind, _ in node.dead_processes()):
             time.sleep(0.2)
-            with suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
+            reap_children()
     except Exception as error:
-        print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=replies)
+        print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=to_owner)
     finally:
-        _end(folders)
+        exit_with_descendants(*folders)
 
 
 def _start(options: NodeOptions, folder: str) -> Any:
@@ -75,20 +64,6 @@ def _start(options: NodeOptions, folder: str) -> Any:
         _system_config=dict(SYSTEM_CONFIG) if is_head else None,
     )
     return Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=True)
-
-
-def _end(folders: list[str]) -> NoReturn:
-    for _ in range(100):
-        descendants = psutil.Process().children(recursive=True)
-        if not descendants:
-            break
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.kill()
-        psutil.wait_procs(descendants, timeout=0.05)
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)
 
 
 if __name__ == "__main__":

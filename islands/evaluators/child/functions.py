@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from islands.evaluators.inside.replies import CallFailed, clean_batch
+from islands.evaluators.causes import CallFailed
+from islands.evaluators.child.outputs import clean_batch
 
 Columns = dict[str, Any]  # each variable's arguments, with a leading axis of candidates
 Call = Callable[[int], Any]  # makes the call for one row of a request

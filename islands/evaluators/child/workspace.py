@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from islands.evaluators.inside.keeper import remove_folder
+from islands.processes.tree import remove_folder
 
 
 def private_copy(source: Path, scratch: Path) -> Path:

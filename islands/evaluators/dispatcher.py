@@ -9,7 +9,7 @@ from islands.core.arrays import Floats, Ints
 from islands.evaluators.base import SLOW_SECONDS, Evaluator, Interrupted
 from islands.evaluators.hosts import LOSSES, Died, Host
 from islands.evaluators.outcomes import Outcomes, column
-from islands.evaluators.wire import Request
+from islands.evaluators.wire import CallRequest
 from islands.space import Space
 from islands.spec.evaluators import EvaluatorSpec
 
@@ -20,7 +20,7 @@ _REQUEST_VALUES = 2**17
 _WORKING_FOLDER = re.compile(r"""(?<![^\s"'(=])/[^\s"']{0,200}/islands-evaluator-\w+/[\w-]+/?""")
 
 
-class Supervisor(Evaluator):
+class Dispatcher(Evaluator):
     def __init__(self, spec: EvaluatorSpec, space: Space, host: Host) -> None:
         self._spec = spec
         self._space = space
@@ -98,7 +98,7 @@ class Supervisor(Evaluator):
             }
         else:
             columns = {name: variable.arguments(values[:, variable.values]) for name, variable in variables}
-        response = self._host.ask(Request(columns, seeds, whole, failed_tries))
+        response = self._host.ask(CallRequest(columns, seeds, whole, failed_tries))
         if self._host.interrupted:
             raise Interrupted
         return response
