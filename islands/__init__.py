@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import islands.kernels  # noqa: F401  (notes the time, before any other source is read)
 from islands.errors import JobError
 
 if TYPE_CHECKING:

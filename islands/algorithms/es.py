@@ -15,8 +15,8 @@ from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population
 from islands.core.rng import below, normal
 from islands.errors import JobError
+from islands.kernels.approximate import quick_exp
 from islands.kernels.decorators import kernel
-from islands.operators.draws import quick_exp
 from islands.problems.base import Problem
 from islands.spec.base import Number, Whole, parse
 

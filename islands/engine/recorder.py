@@ -8,13 +8,13 @@ from islands.core.arrays import Floats, Ints
 from islands.core.population import Population
 from islands.engine.records import COLUMNS, Fault, Notes, Trace
 from islands.evaluators.outcomes import Outcomes
-from islands.kernels.decorators import lean
+from islands.kernels.decorators import inlined_no_refcount
 
 NOT_FINITE = "an objective or a constraint is not a finite number"
 _MOST_GENES = 2**20
 
 
-@lean
+@inlined_no_refcount
 def review(objectives: Floats, violation: Floats, best: Floats, improved: Ints) -> tuple[int, int, float]:
     """Lists in `improved` each row that beats `best`, a (violation, objective) pair which it keeps up to date.
 

@@ -7,10 +7,10 @@ its batch. Addresses are trusted: they come from the assembler, or pass through 
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
-from islands.formulas.elementary import Span, exp, log, pow_into, sine_into
-from islands.formulas.intrinsics import fma, pointer, transpose_tile
 from islands.formulas.ops import Op
 from islands.kernels.decorators import inlined, kernel
+from islands.kernels.elementary import Span, exp, log, pow_into, sine_into
+from islands.kernels.intrinsics import fma, pointer, transpose_tile
 
 VECTOR = 8  # float64 values in the widest register, and in a cache line
 _AMPLE_SLACK = -1e150  # stands for an excess of minus infinity, which methods could not model

@@ -1,20 +1,11 @@
-"""Random draws in bulk.
-
-A call of the C library's `log` or `pow` for each gene would cost more than all the rest of a generation. These
-polynomials vectorise instead. They are good to about 1e-7, which is ample for shaping a distribution.
-"""
+"""Random draws in bulk."""
 
 import numpy as np
 
 from islands.core.arrays import Ints, Rng
 from islands.core.rng import GOLDEN, below, mix
-from islands.kernels.decorators import inlined, kernel, lean
-
-_LN2 = 0.6931471805599453
-_ONE = np.uint64(0x3FF0000000000000)
-_ROOT_HALF = np.int64(0x3FE6A09E667F3BCD)
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in a float's low bits
-_ROUNDER_BITS = np.int64(0x4338000000000000)
+from islands.kernels.approximate import log_uniform
+from islands.kernels.decorators import inlined, inlined_no_refcount, kernel
 
 
 @inlined
@@ -31,29 +22,7 @@ def nth(first: np.uint64, place: int) -> np.uint64:
     return mix(first + np.uint64(place) * GOLDEN)
 
 
-@inlined
-def log_uniform(bits: np.uint64) -> float:
-    """The logarithm of a uniform number in (0, 1], made from the upper 52 bits. The lower 12 are left to the caller."""
-    pattern = np.float64(2.0 - np.uint64((bits >> np.uint64(12)) | _ONE).view(np.float64)).view(np.int64)
-    exponent = (pattern - _ROOT_HALF) >> 52
-    mantissa = np.int64(pattern - (exponent << 52)).view(np.float64)
-    s = (mantissa - 1.0) / (mantissa + 1.0)
-    z = s * s
-    whole = np.int64(exponent + _ROUNDER_BITS).view(np.float64) - _ROUNDER
-    return whole * _LN2 + s * (2.0 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7))))
-
-
-@inlined
-def quick_exp(x: float) -> float:
-    """For x within +-700."""
-    shifted = np.float64(x * (1 / _LN2) + _ROUNDER)
-    r = x - (shifted - _ROUNDER) * _LN2
-    z = r * r
-    near = (1.0 + r) + z * ((1 / 2 + r * (1 / 6)) + z * ((1 / 24 + r * (1 / 120)) + z * (1 / 720)))
-    return np.int64(np.float64(near).view(np.int64) + (shifted.view(np.int64) << 52)).view(np.float64)
-
-
-@lean
+@inlined_no_refcount
 def two_places(rng: Rng, count: int) -> tuple[int, int]:
     """Two different numbers below `count`, which is at least 2, the lesser first."""
     one, other = below(rng, count), below(rng, count - 1)

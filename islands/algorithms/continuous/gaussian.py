@@ -11,7 +11,7 @@ import numpy as np
 
 from islands.core.arrays import Bools, Floats, Ints, Rng
 from islands.core.rng import GOLDEN, mix
-from islands.kernels.decorators import lean
+from islands.kernels.decorators import inlined_no_refcount
 
 WIDEST = 0.5  # deviation of a gene, as a share of its range
 OVERHANG = 3  # deviations that the mean may lie beyond a bound, which pins a gene there while the others converge
@@ -43,7 +43,7 @@ def _normal_quantiles(cells: int) -> Floats:
 QUANTILES = _normal_quantiles(2**10)
 
 
-@lean
+@inlined_no_refcount
 def fill_normal(numbers: Floats, quantiles: Floats, rng: Rng) -> None:
     """Interpolates in a table, several times as fast as exact methods. The variance is 1; the tails end at 3.5."""
     counter = rng[0]
@@ -54,7 +54,7 @@ def fill_normal(numbers: Floats, quantiles: Floats, rng: Rng) -> None:
     rng[0] = counter + np.uint64(len(numbers)) * GOLDEN
 
 
-@lean
+@inlined_no_refcount
 def place(
     mean: Floats, scale: Floats, deviation: Floats, y: Floats, low: Floats, high: Floats, whole: Bools, genes: Floats,
     outside: Floats,
@@ -78,7 +78,7 @@ def place(
     return total > 0
 
 
-@lean
+@inlined_no_refcount
 def adapt(
     order: Ints, z: Floats, y: Floats, weights: Floats, rates: Floats, age: int, mean: Floats, scale: Floats,
     paths: Floats, covariance: Floats,
@@ -122,7 +122,7 @@ def adapt(
     return np.exp(min(1.0, c_sigma / d_sigma * (np.sqrt(length) / expected - 1)))
 
 
-@lean
+@inlined_no_refcount
 def _squared_length(vector: Floats) -> float:
     total = 0.0
     for index in range(len(vector)):
@@ -130,7 +130,7 @@ def _squared_length(vector: Floats) -> float:
     return total
 
 
-@lean
+@inlined_no_refcount
 def factorise(covariance: Floats, root: Floats) -> bool:
     """Fills in the root, and says whether the covariance is still positive definite within rounding."""
     width = covariance.shape[1]
@@ -157,7 +157,7 @@ def factorise(covariance: Floats, root: Floats) -> bool:
     return True
 
 
-@lean
+@inlined_no_refcount
 def rescale(
     sigma: float, covariance: Floats, low: Floats, high: Floats, span: Floats, whole: Bools, margin: float,
     mean: Floats, scale: Floats, deviation: Floats,

@@ -10,7 +10,7 @@ from islands.core.arrays import Bools, Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import below, draw, uniform
 from islands.core.serialization import stored
-from islands.kernels.decorators import lean
+from islands.kernels.decorators import inlined_no_refcount
 
 SMALLEST = 4  # population
 _MEMORIES = 6
@@ -135,7 +135,7 @@ def _has_equality(excess: Floats) -> bool:
     return bool((np.abs(excess[:, 1:] + excess[:, :-1]).sum(axis=0) < 0.01 * np.abs(excess[:, 1:]).sum(axis=0)).any())
 
 
-@lean
+@inlined_no_refcount
 def _draw_controls(memory: Floats, rng: Rng) -> tuple[float, float]:
     """F from a Cauchy and CR from a nearly normal distribution, around one of the memories, without libm calls."""
     bits = draw(rng)
@@ -151,7 +151,7 @@ def _draw_controls(memory: Floats, rng: Rng) -> tuple[float, float]:
             return min(factor, 1.0), rate
 
 
-@lean
+@inlined_no_refcount
 def _chance(salt: np.uint32, gene: int) -> np.uint32:
     """24 random bits for each gene of a trial, by 32-bit arithmetic, which vectorises on every processor."""
     bits = np.uint32(salt + np.uint32(gene) * np.uint32(0x9E3779B9))
@@ -160,7 +160,7 @@ def _chance(salt: np.uint32, gene: int) -> np.uint32:
     return np.uint32(bits >> np.uint32(8))
 
 
-@lean
+@inlined_no_refcount
 def _breed(
     genes: Floats, order: Ints, archive: Floats, archived: int, memory: Floats, turn: int, low: Floats, high: Floats,
     whole: Bools, has_whole: bool, trials: Floats, controls: Floats, rng: Rng,
@@ -200,7 +200,7 @@ def _breed(
                 trials[row, forced] = min(max(genes[own, forced] + 2 * below(rng, 2) - 1, low[forced]), high[forced])
 
 
-@lean
+@inlined_no_refcount
 def _select(
     genes: Floats, objectives: Floats, violation: Floats, trials: Floats, trial_objectives: Floats,
     trial_violation: Floats, turn: int, overlooked: float, controls: Floats, successes: Floats, archive: Floats,
@@ -227,13 +227,13 @@ def _select(
     return archived
 
 
-@lean
+@inlined_no_refcount
 def _copy(source: Floats, target: Floats) -> None:
     for gene in range(len(source)):
         target[gene] = source[gene]
 
 
-@lean
+@inlined_no_refcount
 def _memorise(successes: Floats, memory: Floats, slot: int) -> None:
     for control in range(2):
         if 0 < successes[2 * control] < np.inf:

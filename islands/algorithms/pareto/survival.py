@@ -10,7 +10,7 @@ import numpy as np
 
 from islands.core.arrays import Floats, Ints
 from islands.core.population import Population
-from islands.kernels.decorators import kernel, lean
+from islands.kernels.decorators import inlined_no_refcount, kernel
 
 _LARGEST_FRONT = 2_048  # ordering takes quadratic time, so a larger front is ordered in parts
 _TRADE = 1e-4  # the least gain in one objective that is worth the whole range of another, at a front's ends
@@ -93,7 +93,7 @@ def _thinning_order(points: Floats) -> Ints:
     return order
 
 
-@lean
+@inlined_no_refcount
 def _nearest(columns: Floats, place: int, size: int, work: Floats) -> tuple[float, int]:
     """The least squared shifted distance from one point to the others, and the place of that other."""
     for other in range(size):

@@ -14,24 +14,24 @@ from islands.kernels.decorators import Function, compile_with
 wide = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint32)  # as an index, it spares the test for a negative one
 
-_INTERNAL = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INTERNAL = {"cache": False, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def entry(function: Function) -> Function:
+def entry_point(function: Function) -> Function:
     """Called from Python, and cached on disk with all that it calls."""
-    return compile_with(function, cache=True, _nrt=False, no_cfunc_wrapper=True)
+    return compile_with(function, _nrt=False, no_cfunc_wrapper=True)
 
 
-def step(function: Function) -> Function:
+def internal(function: Function) -> Function:
     """Called only from other kernels: Python must never call it."""
     return compile_with(function, **_INTERNAL)
 
 
-def inline(function: Function) -> Function:
-    """A `step` that is small or in the innermost loop."""
+def internal_inlined(function: Function) -> Function:
+    """An `internal` kernel that is small or in the innermost loop."""
     return compile_with(function, forceinline=True, **_INTERNAL)
 
 
-def pasted(function: Function) -> Function:
-    """A `step` with one caller, into which it is pasted before typing, so that it is not optimised twice."""
+def inlined_before_typing(function: Function) -> Function:
+    """An `internal` kernel with one caller, which it joins before typing, so that it is not optimised twice."""
     return compile_with(function, inline="always", **_INTERNAL)

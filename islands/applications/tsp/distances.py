@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.applications.tsp.compiled import entry, inline, step, unsigned
+from islands.applications.tsp.compiled import entry_point, internal, internal_inlined, unsigned
 from islands.core.arrays import Floats
 
 MATRIX, EXACT, ROUNDED, CEILING, ATT, MANHATTAN, MAXIMUM, XRAY1, XRAY2, GEO, GREAT_CIRCLE = range(11)
@@ -53,7 +53,7 @@ def _on_sphere(radians: Floats) -> Floats:
     return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
 
 
-@inline
+@internal_inlined
 def distance(metric: Metric, a: int, b: int) -> float:
     table = metric.table
     i, j = unsigned(a), unsigned(b)
@@ -62,7 +62,7 @@ def distance(metric: Metric, a: int, b: int) -> float:
     return _between(metric.rule, table[i, 0], table[i, 1], table[i, 2], table[j, 0], table[j, 1], table[j, 2])
 
 
-@step
+@internal
 def _between(rule: int, ax: float, ay: float, az: float, bx: float, by: float, bz: float) -> float:
     x, y, z = abs(ax - bx), abs(ay - by), abs(az - bz)
     square = x * x + y * y + z * z
@@ -90,7 +90,7 @@ def _between(rule: int, ax: float, ay: float, az: float, bx: float, by: float, b
     return np.floor(100 * max(turn / 1.25, y / 1.5, z / 1.15) + 0.5)
 
 
-@entry
+@entry_point
 def _tabulate(metric: Metric, matrix: Floats) -> None:
     for a in range(len(matrix)):
         matrix[a, a] = 0.0
@@ -98,7 +98,7 @@ def _tabulate(metric: Metric, matrix: Floats) -> None:
             matrix[a, b] = matrix[b, a] = distance(metric, a, b)
 
 
-@entry
+@entry_point
 def _measure_tours(metric: Metric, tours: Floats, lengths: Floats) -> None:
     cities = tours.shape[1]
     for row in range(len(tours)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.rng import below, draw
-from islands.kernels.decorators import inlined, kernel, lean
+from islands.kernels.decorators import inlined, inlined_no_refcount, kernel
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import two_places
 from islands.operators.registry import register
@@ -19,7 +19,7 @@ def _index(item: float) -> np.uint32:
     return np.uint32(np.int32(item))
 
 
-@lean
+@inlined_no_refcount
 def order_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, scratch: Ints) -> None:
     """`scratch` has two rows, each one longer than the parents."""
     length = len(own)
@@ -40,7 +40,7 @@ def order_child(own: Floats, other: Floats, child: Floats, start: int, stop: int
         child[place] = scratch[1, np.uint64(length - stop + place)]
 
 
-@lean
+@inlined_no_refcount
 def _order(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float, scratch: Ints) -> None:
     for row in range(0, len(parents), 2):
         if not cloned(genes, parents, children, row, rate, rng):
@@ -61,7 +61,7 @@ class Order(Crossover):
         return lambda genes, parents, children, rng, _: _order(genes, parents, children, rng, rate, scratch)
 
 
-@lean
+@inlined_no_refcount
 def pmx_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, places: Ints) -> None:
     """Starts from `other` and swaps each item of the segment into place, which follows the mapping without chains."""
     for place in range(len(own)):
@@ -75,7 +75,7 @@ def pmx_child(own: Floats, other: Floats, child: Floats, start: int, stop: int, 
         child[place] = own[place]
 
 
-@lean
+@inlined_no_refcount
 def _pmx(genes: Floats, parents: Ints, children: Floats, rng: Rng, rate: float, places: Ints) -> None:
     for row in range(0, len(parents), 2):
         if not cloned(genes, parents, children, row, rate, rng):
@@ -164,7 +164,7 @@ def _edge_child(neighbours: Ints, child: Floats, rng: Rng) -> None:
         item = chosen if chosen >= 0 else unused[below(rng, left)]
 
 
-@lean
+@inlined_no_refcount
 def _first_mention(neighbours: Ints, item: int, slot: int) -> bool:
     first = True
     for earlier in range(slot):

@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.rng import below, draw, uniform
 from islands.errors import JobError
+from islands.kernels.approximate import log_uniform
 from islands.kernels.decorators import kernel
 from islands.operators.crossover.pairs import cloned, copy_row
-from islands.operators.draws import log_uniform
 from islands.operators.registry import register
 from islands.operators.roles import Cross, Crossover, Strand
 from islands.spec.base import Number, Whole

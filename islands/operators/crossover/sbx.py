@@ -7,7 +7,7 @@ from numpy import float32, int32, uint32
 from pydantic import Field
 
 from islands.core.arrays import Floats, Ints, Rng
-from islands.kernels.decorators import inlined, kernel, lean
+from islands.kernels.decorators import inlined, inlined_no_refcount, kernel
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
@@ -35,7 +35,7 @@ def _uniform_power(bits: uint32, power: float32) -> float32:
     return int32(near.view(int32) + (shifted.view(int32) << 23)).view(float32)
 
 
-@lean
+@inlined_no_refcount
 def _draw_weights(rng: Rng, power: float32, draws: np.ndarray, halves: np.ndarray, weights: np.ndarray) -> None:
     """How far each child's gene lies from its own parent's towards the other's. Three bits choose whether the gene is
     crossed, whether the children lie inside or outside their parents, and which child takes which side."""
@@ -49,7 +49,7 @@ def _draw_weights(rng: Rng, power: float32, draws: np.ndarray, halves: np.ndarra
         weights[n] = weight if bits & uint32(4) else float32(0)
 
 
-@lean
+@inlined_no_refcount
 def _blend(
     genes: Floats, parents: Ints, children: Floats, bounds: Floats, start: int, stop: int, weights: np.ndarray
 ) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field
 from islands.core import limits
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.rng import below
-from islands.kernels.decorators import kernel, lean
+from islands.kernels.decorators import inlined_no_refcount, kernel
 from islands.operators.crossover.pairs import cloned
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
@@ -17,7 +17,7 @@ from islands.space.layout import STRING_KINDS
 from islands.spec.base import Number, Whole
 
 
-@lean
+@inlined_no_refcount
 def splice(genes: Floats, parents: Ints, children: Floats, row: int, cuts: Ints) -> None:
     """Crosses the pair at `row`. The cuts are in rising order, and end with the length of the string."""
     if len(cuts) <= 3:  # one pass over the whole row is quicker than short loops whose ends cannot be predicted

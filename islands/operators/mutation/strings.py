@@ -7,8 +7,9 @@ from pydantic import Field
 
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.rng import below, normal, uniform
+from islands.kernels.approximate import log_uniform, quick_exp
 from islands.kernels.decorators import kernel
-from islands.operators.draws import log_uniform, nth, quick_exp, reserve, sites
+from islands.operators.draws import nth, reserve, sites
 from islands.operators.registry import register
 from islands.operators.roles import Mutate, Mutation, Strand
 from islands.spec.base import Number

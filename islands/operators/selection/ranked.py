@@ -8,7 +8,7 @@ from pydantic import Field
 
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population
-from islands.kernels.decorators import kernel, lean
+from islands.kernels.decorators import inlined_no_refcount, kernel
 from islands.operators.draws import nth, reserve
 from islands.operators.registry import register
 from islands.operators.roles import Select, Selection
@@ -18,7 +18,7 @@ from islands.spec.base import Number, Whole
 LARGEST_TOURNAMENT = 1_000
 
 
-@lean
+@inlined_no_refcount
 def beats(objectives: Floats, violation: Floats, one: int, other: int) -> bool:
     level = violation[one] == violation[other]
     return (violation[one] < violation[other]) | (level & (objectives[one, 0] < objectives[other, 0]))

@@ -1,16 +1,14 @@
 """Loops over rows, and small least-squares systems."""
 
 import numpy as np
-from numba import njit
 
 from islands.core.arrays import Floats
-from islands.kernels.decorators import kernel
+from islands.kernels.decorators import kernel, reassociated
 
 _RIDGE = 1e-13  # of the diagonal: keeps columns that repeat each other harmless
 
 
-# Reordering lets the sum vectorise. The order is fixed by the length alone, so results repeat.
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@reassociated
 def dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for n in range(len(left)):

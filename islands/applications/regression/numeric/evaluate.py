@@ -14,8 +14,8 @@ import numpy as np
 from islands.applications.regression.formula.tree import COS, EXP, GROUP, KIND, LOG, NUMBER, SIN, TANH, TERM, after
 from islands.applications.regression.numeric.algebra import add_scaled, fill, multiply, set_product, set_scaled
 from islands.core.arrays import Bools, Floats, Ints
-from islands.formulas.elementary import exp, log, sine_into
 from islands.kernels.decorators import inlined, kernel
+from islands.kernels.elementary import exp, log, sine_into
 
 PLANES = 5
 INNER, BASE, OUT, ADJOINT, JACOBIAN = range(PLANES)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.applications.tsp.compiled import inline, pasted, step, unsigned, wide
+from islands.applications.tsp.compiled import inlined_before_typing, internal, internal_inlined, unsigned, wide
 from islands.applications.tsp.distances import distance
 from islands.applications.tsp.search.cycles import Cycles, gap_at, port_after
 from islands.applications.tsp.search.neighbours import Graph, Nodes
@@ -32,12 +32,12 @@ class Child(NamedTuple):
         return Child(mate, cuts, np.full(nodes, -1, np.int32), loop, sizes, np.zeros(nodes, bool))
 
 
-@inline
+@internal_inlined
 def _wire(child: Child, a: int, b: int) -> None:
     child.mate[a], child.mate[b] = b, a
 
 
-@inline
+@internal_inlined
 def _cut(child: Child, port: int) -> None:
     gap = gap_at(port, len(child.rank))
     if child.rank[gap] < 0:
@@ -46,7 +46,7 @@ def _cut(child: Child, port: int) -> None:
         child.cuts[-1] += 1
 
 
-@inline
+@internal_inlined
 def reset(child: Child) -> None:
     """Makes the child equal to its host again."""
     for index in range(child.cuts[-1]):
@@ -56,7 +56,7 @@ def reset(child: Child) -> None:
     child.cuts[-1] = 0
 
 
-@inline
+@internal_inlined
 def swap_in(graph: Graph, child: Child, cycles: Cycles, host: Nodes, cycle: int) -> float:
     """Gives up the host's edges in a cycle for the donor's, and returns the gain."""
     start, stop = cycles.bounds[cycle], cycles.bounds[cycle + 1]
@@ -71,7 +71,7 @@ def swap_in(graph: Graph, child: Child, cycles: Cycles, host: Nodes, cycle: int)
     return gain
 
 
-@pasted
+@inlined_before_typing
 def write(child: Child, host: Nodes, spare: Nodes) -> None:
     """Puts a child of one loop in its host's place."""
     port = unsigned(0)
@@ -82,7 +82,7 @@ def write(child: Child, host: Nodes, spare: Nodes) -> None:
         host[index] = spare[index]
 
 
-@pasted
+@inlined_before_typing
 def _sort_cuts(child: Child, count: int) -> None:
     """Shell's sort: mostly there are a handful of cuts, but there may be many thousands."""
     cuts, stride = child.cuts, count
@@ -99,7 +99,7 @@ def _sort_cuts(child: Child, count: int) -> None:
         child.loop[index] = -1
 
 
-@inline
+@internal_inlined
 def _span(child: Child, segment: int, segments: int) -> tuple[int, int]:
     """The places of a segment, as a range. The last one runs on through the host's start, from negative places."""
     if segment + 1 < segments:
@@ -107,7 +107,7 @@ def _span(child: Child, segment: int, segments: int) -> tuple[int, int]:
     return child.cuts[segment] + 1 - len(child.rank), child.cuts[0] + 1
 
 
-@pasted
+@inlined_before_typing
 def _find_loops(child: Child, segments: int) -> int:
     nodes, loops = len(child.rank), 0
     for first in range(segments):
@@ -128,7 +128,7 @@ def _find_loops(child: Child, segments: int) -> int:
     return loops
 
 
-@inline
+@internal_inlined
 def _mark(child: Child, loop: int, segments: int, inside: int) -> None:
     nodes = len(child.rank)
     for segment in range(segments):
@@ -140,7 +140,7 @@ def _mark(child: Child, loop: int, segments: int, inside: int) -> None:
                 child.inside[np.uint64(place)] = inside
 
 
-@pasted
+@inlined_before_typing
 def _cheapest_join(
     graph: Graph, child: Child, place: Nodes, host: Nodes, loop: int, segments: int, limit: float
 ) -> tuple[float, int, int]:
@@ -179,7 +179,7 @@ def _cheapest_join(
     return limit, inner, outer
 
 
-@pasted
+@inlined_before_typing
 def _segment_at(child: Child, place: int, segments: int) -> int:
     low, high = 0, segments
     while low < high:
@@ -191,7 +191,7 @@ def _segment_at(child: Child, place: int, segments: int) -> int:
     return low - 1 if low else segments - 1
 
 
-@step
+@internal
 def join_loops(graph: Graph, child: Child, place: Nodes, host: Nodes, gain: float) -> float:
     """Joins the smallest loop to another until one is left. Returns what remains of `gain`, or 0 once it is spent."""
     if gain <= 0:

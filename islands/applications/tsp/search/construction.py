@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from islands.applications.tsp.compiled import entry, step
+from islands.applications.tsp.compiled import entry_point, internal
 from islands.applications.tsp.distances import MATRIX, distance
 from islands.applications.tsp.search.neighbours import Graph, Nodes
 from islands.core.arrays import Rng
@@ -23,7 +23,7 @@ def construct(graph: Graph, rng: Rng) -> Nodes:
     return tour
 
 
-@entry
+@entry_point
 def _grow_paths(graph: Graph, turns: Nodes, links: Nodes, far_end: Nodes) -> None:
     for lap in range(3):  # the first lap takes only edges of negative cost: the fixed ones
         for node in turns:
@@ -40,13 +40,13 @@ def _grow_paths(graph: Graph, turns: Nodes, links: Nodes, far_end: Nodes) -> Non
                         break
 
 
-@step
+@internal
 def _leave_ring(ring: Nodes, node: int) -> None:
     before, after = ring[node, 0], ring[node, 1]
     ring[before, 1], ring[after, 0] = after, before
 
 
-@entry
+@entry_point
 def _join_paths(graph: Graph, links: Nodes, ring: Nodes, start: int, tour: Nodes) -> None:
     """Walks each path, then goes to the nearest end of another. `ring` links the ends that are still free."""
     place, window = 0, len(tour) if graph.metric.rule == MATRIX else _WINDOW

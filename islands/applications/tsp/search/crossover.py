@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from islands.applications.tsp.compiled import entry, inline, step, wide
+from islands.applications.tsp.compiled import entry_point, internal, internal_inlined, wide
 from islands.applications.tsp.search.child import Child, join_loops, reset, swap_in, write
 from islands.applications.tsp.search.cycles import Cycles, port_after, trace
 from islands.applications.tsp.search.neighbours import Graph, Nodes
@@ -50,7 +50,7 @@ def graft(graph: Graph, host: Nodes, donor: Nodes, start: int, length: int, rng:
     return _graft(graph, Cycles.make(len(host)), Child.make(len(host)), host, donor, start, length, rng)
 
 
-@step
+@internal
 def _slot(near: Nodes, a: int, b: int) -> int:
     width = near.shape[1]
     low, high = min(a, b), max(a, b)
@@ -63,14 +63,14 @@ def _slot(near: Nodes, a: int, b: int) -> int:
     return low * (width + 1) + width
 
 
-@entry
+@entry_point
 def _count_edges(near: Nodes, tours: Nodes, census: Census) -> None:
     for row in range(len(tours)):
         for place in range(tours.shape[1]):
             census[_slot(near, tours[row, place - 1], tours[row, place])] += 1
 
 
-@inline
+@internal_inlined
 def _tally(near: Nodes, child: Child, host: Nodes, census: Census, entropy_steps: Floats, record: bool) -> float:
     """The entropy that the population loses if the child replaces its host."""
     loss, most = 0.0, len(entropy_steps) - 1
@@ -88,7 +88,7 @@ def _tally(near: Nodes, child: Child, host: Nodes, census: Census, entropy_steps
     return loss
 
 
-@entry
+@entry_point
 def _breed(graph: Graph, cycles: Cycles, child: Child, brood: Brood, rng: Rng) -> int:
     """A child is named by a cycle, `first`, and by the bits of `mask`: those from `first` on that it swaps in."""
     replaced = 0
@@ -125,7 +125,7 @@ def _breed(graph: Graph, cycles: Cycles, child: Child, brood: Brood, rng: Rng) -
     return replaced
 
 
-@entry
+@entry_point
 def _graft(
     graph: Graph, cycles: Cycles, child: Child, host: Nodes, donor: Nodes, start: int, length: int, rng: Rng
 ) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.applications.tsp.compiled import inline, pasted, step, unsigned, wide
+from islands.applications.tsp.compiled import inlined_before_typing, internal, internal_inlined, unsigned, wide
 from islands.applications.tsp.search.neighbours import Nodes
 from islands.core.arrays import Rng
 from islands.core.rng import draw
@@ -31,18 +31,18 @@ class Cycles(NamedTuple):
         return Cycles(*(np.zeros(size * nodes + 1, np.int32) for size in (1, 2, 1, 1, 1, 2, 2, 2)))
 
 
-@inline
+@internal_inlined
 def gap_at(port: int, nodes: int) -> int:
     return (port - 1) >> 1 if port else nodes - 1
 
 
-@inline
+@internal_inlined
 def port_after(gap: int, nodes: int) -> int:
     """The far side of a gap. Its near side is port 2 * gap + 1."""
     return 2 * gap + 2 if gap + 1 < nodes else 0
 
 
-@pasted
+@inlined_before_typing
 def _compare(cycles: Cycles, host: Nodes, donor: Nodes) -> None:
     nodes = len(host)
     for index in range(nodes):
@@ -62,7 +62,7 @@ def _compare(cycles: Cycles, host: Nodes, donor: Nodes) -> None:
         a = b
 
 
-@pasted
+@inlined_before_typing
 def _take_donor_edge(cycles: Cycles, a: int, coin: int) -> int:
     slot = coin & (cycles.degree[a] - 1)
     b = wide(cycles.across[2 * a + slot])
@@ -74,7 +74,7 @@ def _take_donor_edge(cycles: Cycles, a: int, coin: int) -> int:
     return b
 
 
-@inline
+@internal_inlined
 def _cut_off(cycles: Cycles, count: int, start: int, stop: int) -> int:
     """Makes the end of the trail a cycle, and returns their new number."""
     size = cycles.bounds[count]
@@ -85,7 +85,7 @@ def _cut_off(cycles: Cycles, count: int, start: int, stop: int) -> int:
     return count + 1
 
 
-@step
+@internal
 def trace(cycles: Cycles, host: Nodes, donor: Nodes, rng: Rng) -> int:
     """Walks along the two tours' edges in turn, at random, and cuts a cycle off as soon as one closes."""
     nodes, count = len(host), wide(0)

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.applications.tsp.compiled import entry, inline, pasted, step, unsigned, wide
+from islands.applications.tsp.compiled import (
+    entry_point,
+    inlined_before_typing,
+    internal,
+    internal_inlined,
+    unsigned,
+    wide,
+)
 from islands.applications.tsp.distances import distance
 from islands.applications.tsp.search.neighbours import Graph, Nodes
 from islands.core.arrays import Bools, Ints, Rng
@@ -52,17 +59,17 @@ def _walk(tour: Nodes, depth: int) -> Walk:
     return Walk(tour, place, np.empty(nodes, np.int32), np.zeros(nodes, bool), journal, chain, np.zeros(3, np.int64))
 
 
-@inline
+@internal_inlined
 def _wrap(place: int, nodes: int) -> int:
     return unsigned(place + nodes if place < 0 else place - nodes if place >= nodes else place)
 
 
-@inline
+@internal_inlined
 def _beside(walk: Walk, node: int, way: int) -> int:
     return wide(walk.tour[_wrap(walk.place[unsigned(node)] + way, len(walk.tour))])
 
 
-@step
+@internal
 def _reverse(tour: Nodes, place: Nodes, start: int, length: int) -> None:
     nodes = len(tour)
     for offset in range(length >> 1):
@@ -72,7 +79,7 @@ def _reverse(tour: Nodes, place: Nodes, start: int, length: int) -> None:
         place[unsigned(b)], place[unsigned(a)] = left, right
 
 
-@step
+@internal
 def _flip(walk: Walk, outside: int, first: int, last: int) -> None:
     """Turns the path from `first` to `last` that leads away from `outside`, or the rest of the tour if shorter."""
     nodes = len(walk.tour)
@@ -88,14 +95,14 @@ def _flip(walk: Walk, outside: int, first: int, last: int) -> None:
     _reverse(walk.tour, walk.place, start, length)
 
 
-@inline
+@internal_inlined
 def _undo(walk: Walk, keep: int) -> None:
     for flip in range(walk.counters[_FLIPS] - 1, keep - 1, -1):
         _reverse(walk.tour, walk.place, walk.journal[flip, 0], walk.journal[flip, 1])
     walk.counters[_FLIPS] = keep
 
 
-@inline
+@internal_inlined
 def _wake(walk: Walk, node: int) -> None:
     if not walk.queued[node]:
         walk.queued[node] = True
@@ -103,7 +110,7 @@ def _wake(walk: Walk, node: int) -> None:
         walk.counters[_WAITING] += 1
 
 
-@inline
+@internal_inlined
 def _was_added(chain: Ints, depth: int, a: int, b: int) -> bool:
     for index in range(2 * depth):
         c, d = chain[index >> 1, 2 * (index & 1)], chain[index >> 1, 2 * (index & 1) + 1]
@@ -112,7 +119,7 @@ def _was_added(chain: Ints, depth: int, a: int, b: int) -> bool:
     return False
 
 
-@step
+@internal
 def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: int) -> tuple[int, float]:
     """The first step that closes with a gain, or else the most promising. It is left in `walk.chain[depth]`.
 
@@ -166,7 +173,7 @@ def _find_step(graph: Graph, walk: Walk, t1: int, t2: int, gain: float, depth: i
     return best_kind, best_gain
 
 
-@pasted
+@inlined_before_typing
 def _follow_chain(graph: Graph, walk: Walk, t1: int, t2: int) -> float:
     """Removes the edge t1-t2 and steps on until the tour is shorter. Returns the gain, or 0 with the tour restored."""
     chain, flips = walk.chain, walk.counters[_FLIPS]
@@ -199,7 +206,7 @@ def _follow_chain(graph: Graph, walk: Walk, t1: int, t2: int) -> float:
     return 0.0
 
 
-@pasted
+@inlined_before_typing
 def _double_bridge(graph: Graph, walk: Walk, node: int, rng: Rng) -> float:
     """Puts the three short paths after `node` in the opposite order, which no step can undo. Returns the gain."""
     longest = min(_KICK_SEGMENT, (len(walk.tour) - 2) // 3)
@@ -217,7 +224,7 @@ def _double_bridge(graph: Graph, walk: Walk, node: int, rng: Rng) -> float:
     return gain + _exchange(graph, walk, node, head, outside, after)
 
 
-@step
+@internal
 def _exchange(graph: Graph, walk: Walk, before: int, first: int, last: int, after: int) -> float:
     _flip(walk, before, first, last)
     for node in (before, first, last, after):
@@ -226,7 +233,7 @@ def _exchange(graph: Graph, walk: Walk, before: int, first: int, last: int, afte
     return removed - distance(graph.metric, before, last) - distance(graph.metric, first, after)
 
 
-@pasted
+@inlined_before_typing
 def _drain(graph: Graph, walk: Walk, undoable: bool) -> float:
     """Searches from the queued nodes until there are none, and returns the gain."""
     gain, counters = 0.0, walk.counters
@@ -243,7 +250,7 @@ def _drain(graph: Graph, walk: Walk, undoable: bool) -> float:
     return gain
 
 
-@entry
+@entry_point
 def _search(graph: Graph, walk: Walk, starts: Nodes, kicks: bool, rng: Rng) -> None:
     for index in range(len(starts)):
         gain, walk.counters[_FLIPS] = 0.0, 0

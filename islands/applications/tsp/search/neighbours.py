@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from islands.applications.tsp.compiled import entry, step, wide
+from islands.applications.tsp.compiled import entry_point, internal, wide
 from islands.applications.tsp.distances import MATRIX, Metric, distance
 from islands.core.arrays import Floats
 
@@ -71,7 +71,7 @@ def _nearby(points: Floats) -> Nodes:
     return np.hstack(pools)
 
 
-@step
+@internal
 def _insert(nodes: Nodes, costs: Floats, node: int, cost: float) -> None:
     """Into a sorted list, whose last entry is dropped, unless the node is in it already."""
     for slot in range(len(nodes)):
@@ -84,7 +84,7 @@ def _insert(nodes: Nodes, costs: Floats, node: int, cost: float) -> None:
     nodes[slot], costs[slot] = node, cost
 
 
-@entry
+@entry_point
 def _choose(
     graph: Graph, pool: Nodes, spread: int, others: Nodes, costs: Floats, nearest: Nodes, nearest_cost: Floats
 ) -> None:

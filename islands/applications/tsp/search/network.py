@@ -6,7 +6,7 @@ in and a way out, with a fixed edge between them (Jonker and Volgenant, 1983).
 
 import numpy as np
 
-from islands.applications.tsp.compiled import entry, unsigned
+from islands.applications.tsp.compiled import entry_point, unsigned
 from islands.applications.tsp.distances import MATRIX, Metric
 from islands.applications.tsp.instance import Instance
 from islands.applications.tsp.search.neighbours import Nodes, build_graph, spatial_order
@@ -70,7 +70,7 @@ def _tolerance(metric: Metric) -> float:
     return 1e-14 * float(metric.lengths(across).max())
 
 
-@entry
+@entry_point
 def _spell(tours: Nodes, cities: Nodes, first: int, directed: int, genes: Floats) -> None:
     nodes = tours.shape[1]
     for row in range(len(tours)):

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from islands.formulas.intrinsics import fma, from_bits, polynomial, to_bits
 from islands.kernels.decorators import inlined, kernel
+from islands.kernels.intrinsics import fma, from_bits, polynomial, to_bits
 
 Span = Any  # a one-dimensional float64 array, or a pointer into one
 
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which is then the low bits of the sum
+_ROUNDER = 1.5 * 2.0**52  # adding it rounds to an integer, which is then the low bits of the sum
 _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)  # each holds what the last missed
 _LN2 = (0.6931471805599453, 2.3190468138462996e-17)
 _LARGEST_ANGLE = 1e9
