@@ -6,10 +6,10 @@ from islands.core.registry import Registry
 ALGORITHMS: Registry[type[Algorithm]] = Registry(
     "algorithm",
     auto="islands.algorithms.auto:Auto",
-    ga="islands.algorithms.ga:Ga",
-    sga="islands.algorithms.sga:Sga",
-    es="islands.algorithms.es:Es",
+    ga="islands.algorithms.evolutionary.ga:Ga",
+    sga="islands.algorithms.evolutionary.sga:Sga",
+    es="islands.algorithms.evolutionary.es:Es",
     cmaes="islands.algorithms.cmaes:Cmaes",
     de="islands.algorithms.de:De",
-    nsga2="islands.algorithms.nsga2:Nsga2",
+    nsga2="islands.algorithms.evolutionary.nsga2:Nsga2",
 )

@@ -17,9 +17,9 @@ class Auto(Algorithm):
 
 def _by_shape(problem: Problem) -> str:
     if len(problem.objectives) > 1:
-        return "islands.algorithms.pareto.portfolio:ParetoPortfolio"
+        return "islands.algorithms.evolutionary.pareto.portfolio:ParetoPortfolio"
     if problem.space.kinds <= {"real", "int"} and len(problem.objectives) == 1 and not problem.match:
         return "islands.algorithms.continuous.portfolio:Portfolio"
     if problem.space.kinds.isdisjoint({"tree", "machine"}) and len(problem.objectives) == 1 and not problem.match:
         return "islands.algorithms.discrete.portfolio:Discrete"
-    return "islands.algorithms.ga:Ga"
+    return "islands.algorithms.evolutionary.ga:Ga"

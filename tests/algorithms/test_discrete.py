@@ -8,7 +8,7 @@ import pytest
 import islands
 from benchmarks import combinatorial_problems, mixed_problems
 from islands.algorithms.base import Demand
-from islands.algorithms.discrete.mixing import linkage_tree
+from islands.algorithms.local.gomea import linkage_tree
 from islands.core.rng import stream
 from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan

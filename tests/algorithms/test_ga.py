@@ -9,6 +9,7 @@ import pytest
 import islands
 from islands.algorithms import ALGORITHMS
 from islands.algorithms.base import Demand
+from islands.algorithms.generational import Generation
 from islands.core.population import Population, Scored
 from islands.core.rng import stream
 from islands.core.serialization import pack, unpack
@@ -218,7 +219,7 @@ def test_watch_gives_the_count_the_mean_and_the_bound():
     job = X_SQUARED | {"watch": ["1****", "1***0", "11111"], "initial": [{"x": x} for x in (13, 24, 8, 19)]}
     algorithm, state, rng = island(job, 4, algorithm=settings)
     step(algorithm, state, rng)
-    assert algorithm.figures(state)["schemata"] == [
+    assert algorithm.figures(Generation(state))["schemata"] == [
         {"schema": "1****", "count": 2, "mean": 468.5, "bound": pytest.approx(2 * 468.5 / 292.5 * (1 - 0.01))},
         {"schema": "1***0", "count": 1, "mean": 576, "bound": pytest.approx(576 / 292.5 * (1 - 0.5 - 0.02))},
         {"schema": "11111", "count": 0, "mean": None, "bound": 0},

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from islands.algorithms.ga import Ga
+from islands.algorithms.evolutionary.ga import Ga
 from islands.errors import JobError
 from islands.operators.reference import page
 from islands.operators.registry import OPERATORS

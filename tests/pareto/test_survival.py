@@ -2,8 +2,8 @@ import moocore
 import numpy as np
 import pytest
 
-from islands.algorithms.pareto.mating import repeats
-from islands.algorithms.pareto.survival import advances, best_first, spread
+from islands.algorithms.evolutionary.pareto.mating import repeats
+from islands.algorithms.evolutionary.pareto.survival import advances, best_first, spread
 from islands.core.population import Population
 
 

@@ -3,10 +3,10 @@
 from math import ceil, inf, isqrt
 
 from islands.algorithms.base import IslandLayout
-from islands.algorithms.discrete import mixing
-from islands.algorithms.discrete.annealing import Annealing
-from islands.algorithms.discrete.numbers import Numbers
 from islands.algorithms.discrete.stage import Stage
+from islands.algorithms.local import gomea
+from islands.algorithms.local.annealing import Annealing
+from islands.algorithms.local.basin_hopping import Numbers
 from islands.problems.base import Problem
 from islands.space import Space
 
@@ -55,8 +55,8 @@ def stages(problem: Problem, size: int, share: int, horizon: int) -> list[Stage]
         chosen.append(Annealing(space, size, share, problem.has_evaluator))
     if numbers:
         chosen.append(Numbers(space, size, share, problem.constrained, 0.5 if anneals else 1.0))
-    if space.kinds <= {"bit", "choice"} and 4 <= space.width <= min(mixing.WIDEST, share // 200):
-        chosen.append(mixing.Mixing(space, size, share))
+    if space.kinds <= {"bit", "choice"} and 4 <= space.width <= min(gomea.WIDEST, share // 200):
+        chosen.append(gomea.Mixing(space, size, share))
     return chosen
 
 

@@ -12,7 +12,7 @@ from islands.algorithms.continuous.searcher import leader, standing
 from islands.algorithms.discrete import choice
 from islands.algorithms.discrete.recall import Recall
 from islands.algorithms.discrete.stage import News
-from islands.algorithms.ga import Ga
+from islands.algorithms.evolutionary.ga import Ga
 from islands.algorithms.generational import Generational
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.keys import candidate_keys

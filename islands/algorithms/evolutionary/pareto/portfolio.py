@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from islands.algorithms.base import Algorithm, Context, Demand, Settings
-from islands.algorithms.nsga2 import Nsga2, Nsga2State
-from islands.algorithms.pareto import repair
-from islands.algorithms.pareto.cloud import Cloud
-from islands.algorithms.pareto.mating import tournament
-from islands.algorithms.pareto.moves import GAUSSIAN, Numbers, Pool, moves_for
-from islands.algorithms.pareto.samples import Samples
-from islands.algorithms.pareto.screen import Screen
-from islands.algorithms.pareto.survival import advances
+from islands.algorithms.evolutionary.nsga2 import Nsga2, Nsga2State
+from islands.algorithms.evolutionary.pareto import repair
+from islands.algorithms.evolutionary.pareto.cloud import Cloud
+from islands.algorithms.evolutionary.pareto.mating import tournament
+from islands.algorithms.evolutionary.pareto.moves import GAUSSIAN, Numbers, Pool, moves_for
+from islands.algorithms.evolutionary.pareto.samples import Samples
+from islands.algorithms.evolutionary.pareto.screen import Screen
+from islands.algorithms.evolutionary.pareto.survival import advances
 from islands.core.arrays import Bools, Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import generator

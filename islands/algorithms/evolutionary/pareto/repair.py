@@ -5,7 +5,7 @@ Without it an equality leaves a population no room: hardly any child lands withi
 
 import numpy as np
 
-from islands.algorithms.pareto.samples import LARGEST, Samples
+from islands.algorithms.evolutionary.pareto.samples import LARGEST, Samples
 from islands.core.arrays import Bools, Floats
 from islands.kernels.decorators import kernel
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from islands.algorithms.base import Context, Demand, IslandLayout, Settings
+from islands.algorithms.evolutionary.pareto.mating import couples, repeats, tournament
+from islands.algorithms.evolutionary.pareto.survival import best_first
 from islands.algorithms.generational import Generational
-from islands.algorithms.pareto.mating import couples, repeats, tournament
-from islands.algorithms.pareto.survival import best_first
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored

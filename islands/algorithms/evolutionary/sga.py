@@ -1,4 +1,4 @@
-"""Holland's simple genetic algorithm, as a preset of `ga`, and his reordering of genes."""
+"""The simple genetic algorithm (Holland, 1975) as a preset of `ga`, and his inversion, which reorders genes."""
 
 from typing import Any, ClassVar
 
@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from islands.algorithms.base import Algorithm, Context, Settings
-from islands.algorithms.ga import Ga, GaSettings, SelectionField, SurvivorsField
-from islands.algorithms.labelled import LabelledGa
+from islands.algorithms.evolutionary.breeding import GaSettings, SelectionField, SurvivorsField
+from islands.algorithms.evolutionary.ga import Ga
+from islands.algorithms.evolutionary.labelled import LabelledGa
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population
 from islands.errors import JobError
@@ -18,6 +19,7 @@ from islands.spec.base import Number
 from islands.spec.job import Job
 from islands.spec.variables import IntSpec, RealSpec
 
+# Both are tuned.
 _USUAL_REORDER = 0.1
 _FLIPS = 0.1  # in a child, on average: unscaled roulette without elites cannot hold out against many more
 

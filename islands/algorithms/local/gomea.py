@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from islands.algorithms.discrete.moves import copy_row
 from islands.algorithms.discrete.stage import News, Stage
+from islands.algorithms.local.moves import copy_row
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import below, generator

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from islands.algorithms.pareto.cloud import Cloud
-from islands.algorithms.pareto.mating import couples, near
+from islands.algorithms.evolutionary.pareto.cloud import Cloud
+from islands.algorithms.evolutionary.pareto.mating import couples, near
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population
 from islands.operators.variation import Variation

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from islands.algorithms.pareto.moves import Numbers
-from islands.algorithms.pareto.samples import Samples
-from islands.algorithms.pareto.survival import best_first
+from islands.algorithms.evolutionary.pareto.moves import Numbers
+from islands.algorithms.evolutionary.pareto.samples import Samples
+from islands.algorithms.evolutionary.pareto.survival import best_first
 from islands.core.arrays import Floats, Ints
 from islands.core.population import Population, Scored
 from islands.space import Space

@@ -1,4 +1,4 @@
-"""Evolution strategies in which each individual carries, and mutates, its own step sizes."""
+"""Self-adaptive evolution strategies (Beyer and Schwefel, 2002): each individual carries its own step sizes."""
 
 from dataclasses import replace
 from statistics import NormalDist
@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from islands.algorithms.base import Algorithm, Context, IslandLayout, Settings
-from islands.algorithms.ga import GaSettings
-from islands.algorithms.labelled import LabelledGa
+from islands.algorithms.evolutionary.breeding import GaSettings
+from islands.algorithms.evolutionary.labelled import LabelledGa
 from islands.core import limits
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population
@@ -20,7 +20,9 @@ from islands.kernels.decorators import kernel
 from islands.problems.base import Problem
 from islands.spec.base import Number, Whole, parse
 
-_LEAST_LOG_STEP = -690.0
+_LEAST_LOG_STEP = -690.0  # its exponential is still a normal float
+_CHILDREN_PER_PARENT = 4  # tuned
+_LEAST_CHILDREN = 16  # tuned
 _SURVIVORS = {"comma": {"name": "generational", "elites": 0}, "plus": "plus"}
 
 
@@ -48,20 +50,20 @@ class Es(LabelledGa):
             raise JobError("algorithm.name", 'es needs a fitness, and reals or ints without an encoding; use "ga"')
         super().__init__(parse(GaSettings, {"survivors": _SURVIVORS[settings.survivors]}), context)
         self.settings = settings
-        self._mu = settings.mu or max(round(self.size / 4), 1)
+        self._mu = settings.mu or max(round(self.size / _CHILDREN_PER_PARENT), 1)
         if self._mu > self.size:
             raise JobError("algorithm.mu", f"must be at most lambda, which is islands.size: {self.size}")
         self._select = self._best_mu
 
-        # Reals and then whole numbers are the first columns of every space.
+        # Reals and then integers are the first columns of every space.
         ends = {block.kind: block.columns.stop for block in self.space.blocks}
         self._reals, self._numbers = ends.get("real", 0), ends.get("int") or ends["real"]
         low, high = self.space.low[: self._numbers], self.space.high[: self._numbers]
-        # Below this step, rounding would leave a whole number unchanged for good.
+        # Below this step, rounding would leave an integer unchanged for good.
         least = np.zeros(self._numbers)
         least[self._reals :] = 0.5 / NormalDist().inv_cdf(1 - 0.25 / (self._numbers + 1))
         self._limits = np.array([low, high, least])
-        if settings.steps == "one":
+        if settings.steps == "one":  # the paper's learning rates
             self._rates = self._numbers**-0.5, 0.0
         else:
             self._rates = (2 * self._numbers) ** -0.5, (2 * self._numbers**0.5) ** -0.5
@@ -74,7 +76,7 @@ class Es(LabelledGa):
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         # Steps adapt only under real selection, so the smallest islands are merged.
         usual = super().layout(settings, problem, horizon, parallelism)
-        size = max(usual.size, 16, 4 * (settings.mu or 0))
+        size = max(usual.size, _LEAST_CHILDREN, _CHILDREN_PER_PARENT * (settings.mu or 0))
         return replace(usual, count=-(-usual.count * usual.size // size), size=min(size, limits.ISLAND_SIZE))
 
     def _new_labels(self, residents: Population | None) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from islands.algorithms.base import Demand
-from islands.algorithms.ga import Ga, GaState, unscored
+from islands.algorithms.evolutionary.ga import Ga, GaState, unscored
 from islands.core.arrays import Floats, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored

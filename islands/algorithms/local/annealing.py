@@ -6,9 +6,9 @@ from math import ceil, exp, inf
 import numpy as np
 
 from islands.algorithms.continuous.searcher import leader, standing
-from islands.algorithms.discrete import energy, walk
-from islands.algorithms.discrete.moves import Moves
 from islands.algorithms.discrete.stage import News, Stage
+from islands.algorithms.local import energy, metropolis
+from islands.algorithms.local.moves import Moves
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Scored
 from islands.core.serialization import stored
@@ -28,7 +28,7 @@ _LATER_HEATS = (1, 2, 0.5, 4, 0.25)  # past the horizon, in case the scale misle
 @stored("discrete.walkers")
 @dataclass(slots=True)
 class Walkers:
-    """The arrays that walk.py describes, with one row for each walker."""
+    """The arrays that metropolis.py describes, with one row for each walker."""
 
     active: Ints
     positions: Floats
@@ -41,14 +41,14 @@ class Walkers:
     def at(genes: Floats, constraints: int, model: Floats) -> "Walkers":
         count = len(genes)
         notes = np.zeros((count, 4))
-        notes[:, [walk.UNSCORED, walk.MERGES, walk.LEVEL]] = 1, 2, inf
+        notes[:, [metropolis.UNSCORED, metropolis.MERGES, metropolis.LEVEL]] = 1, 2, inf
         values = np.full((count, 1 + constraints), inf)
         return Walkers(np.arange(count), genes, genes.copy(), values, notes, model[None].repeat(count, axis=0))
 
     def send(self, walker: int, genes: Floats) -> None:
         self.positions[walker] = self.ahead[walker] = genes
-        self.values[walker] = self.notes[walker, walk.LEVEL] = inf
-        self.notes[walker, walk.UNSCORED] = 1
+        self.values[walker] = self.notes[walker, metropolis.LEVEL] = inf
+        self.notes[walker, metropolis.UNSCORED] = 1
 
 
 @stored("discrete.round")
@@ -99,14 +99,14 @@ class Annealing(Stage[Anneal]):
         model = np.zeros((1 << max(features - 1, 1).bit_length(), channels))
         columns = np.zeros((1 + news.constraints, 4))
         columns[:, [energy.WEIGHT, energy.PRICE]] = 2
-        statistics = np.zeros((len(self.moves.kinds), walk.ERRORS + walk.ERROR_CLASSES))
+        statistics = np.zeros((len(self.moves.kinds), metropolis.ERRORS + metropolis.ERROR_CLASSES))
         walkers = Walkers.at(news.best.genes.copy(), news.constraints, model)
         return Anneal(walkers, Round(0, 0), statistics, columns, np.zeros(4), np.zeros((self.size, 6)))
 
     def ask(self, memory: Anneal, news: News, rng: Rng) -> Floats:
         self._steer(memory, news, rng)
         walkers, rows = memory.walkers, np.empty((self.size, self.space.width))
-        walk.propose(
+        metropolis.propose(
             self.moves.kinds, self.moves.genes, walkers.active, walkers.ahead, walkers.values, walkers.notes,
             walkers.models, memory.statistics, memory.columns, memory.temperature, self.draws, rows, memory.records,
             rng,
@@ -115,7 +115,7 @@ class Annealing(Stage[Anneal]):
 
     def tell(self, memory: Anneal, news: News, scored: Scored, rng: Rng) -> None:
         walkers, current = memory.walkers, memory.round
-        walk.judge(
+        metropolis.judge(
             self.moves.kinds, self.moves.genes, walkers.active, walkers.positions, walkers.ahead, walkers.values,
             walkers.notes, walkers.models, memory.statistics, memory.columns, memory.figures, memory.temperature,
             scored.genes, memory.records, np.concatenate((scored.objectives, scored.excess), axis=1),
@@ -145,20 +145,20 @@ class Annealing(Stage[Anneal]):
     def _cool(self, memory: Anneal, progress: float) -> None:
         current, walkers = memory.round, memory.walkers
         coldest = min(_COLDEST, current.heat / 2)
-        surplus = memory.figures.item(walk.UPHILL) - self.most_uphill * (1 - 0.75 * progress) * self.size
-        current.damping, memory.figures[walk.UPHILL] = min(max(current.damping + 0.003 * surplus, 0.0), 1.0), 0
+        surplus = memory.figures.item(metropolis.UPHILL) - self.most_uphill * (1 - 0.75 * progress) * self.size
+        current.damping, memory.figures[metropolis.UPHILL] = min(max(current.damping + 0.003 * surplus, 0.0), 1.0), 0
         heat = current.heat * (coldest / current.heat) ** progress * exp(-current.damping)
         memory.temperature = current.step * heat if progress < 0.97 else 0.0
         if len(walkers.active) > ceil(len(walkers.notes) ** (1 - progress**2)):
-            walkers.active = np.delete(walkers.active, walkers.notes[walkers.active, walk.LEVEL].argmax())
+            walkers.active = np.delete(walkers.active, walkers.notes[walkers.active, metropolis.LEVEL].argmax())
 
     def _begin_cooling(self, memory: Anneal, news: News) -> None:
         current, walkers = memory.round, len(memory.walkers.active)
         if not current.number:
             memory.descent = float(current.tried)
             current.end = self._end_of_round(memory, news)
-        current.step, current.cooling_from = exp(memory.figures[walk.LOG_STEP]), news.spent
-        memory.figures[walk.FULL_STEP] = current.step
+        current.step, current.cooling_from = exp(memory.figures[metropolis.LOG_STEP]), news.spent
+        memory.figures[metropolis.FULL_STEP] = current.step
         current.end = max(current.end, news.spent + self.size)
         descents = (current.end - news.spent) / walkers / memory.descent
         current.heat = _HOTTEST * min(descents / _DESCENTS_TO_MELT, 1) ** 0.35
@@ -180,6 +180,6 @@ class Annealing(Stage[Anneal]):
         if len(genes) > 1 or memory.round.number % 2:
             genes[0] = news.best.genes[0]
         if len(genes) > 1 or not memory.round.number % 2:  # a fresh descent measures the step anew
-            memory.figures[walk.DOWNHILL] = 0
+            memory.figures[metropolis.DOWNHILL] = 0
         memory.walkers, memory.temperature = Walkers.at(genes, news.constraints, model), 0.0
         memory.round = Round(memory.round.number + 1, end)

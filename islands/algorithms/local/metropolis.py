@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from islands.algorithms.discrete.energy import (
+from islands.algorithms.local.energy import (
     CHANGE,
     CHANGES,
     doubt_of,
@@ -13,7 +13,7 @@ from islands.algorithms.discrete.energy import (
     set_prices,
     violation_of,
 )
-from islands.algorithms.discrete.moves import (
+from islands.algorithms.local.moves import (
     NEAR,
     REVERSE,
     SHAPE,

@@ -1,0 +1,1 @@
+"""Methods that breed a population: genetic algorithms, evolution strategies, and their forms for several objectives."""
