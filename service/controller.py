@@ -21,7 +21,7 @@ from islands.spec.base import parse
 from islands.spec.job import Job, Stop
 from service.scheduler.loop import ThreadLoop
 from service.scheduler.scheduler import Scheduler
-from service.store.database import DiskFull
+from service.store.database import Unwritable
 from service.store.jobs import ENDED, Document, Entry, Json, WrongState
 from service.store.store import Store
 
@@ -95,7 +95,7 @@ class Controller:
         self.store.folders.remove(id)
         self.store.folders.sweep_uploads()
         self._reader.cache_clear()
-        with suppress(DiskFull):
+        with suppress(Unwritable):
             self.store.database.shrink()
 
     def find(self, id: str, *kinds: Document) -> tuple[Entry, dict[str, str]]:

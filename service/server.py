@@ -20,7 +20,7 @@ from service.controller import Controller
 from service.scheduler.loop import ThreadLoop
 from service.scheduler.scheduler import Scheduler
 from service.settings import StartError
-from service.store.database import DiskFull
+from service.store.database import Unwritable
 from service.store.store import Store
 from workers.cluster import Cluster
 from workers.pool import RayPool
@@ -105,5 +105,5 @@ def _close(loop: ThreadLoop, pool: RayPool, scheduler: Scheduler) -> None:
     if loop.running:
         try:
             loop.call(last_event).result(_CLOSE_SECONDS)
-        except (DiskFull, TimeoutError) as error:
+        except (Unwritable, TimeoutError) as error:
             _log.warning("running jobs will go on from their earlier checkpoints: %r", error)

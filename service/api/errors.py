@@ -13,10 +13,18 @@ from starlette.requests import ClientDisconnect
 from islands.engine.results import strict
 from islands.errors import JobError
 from service.controller import NoSuchJob, TooManyJobs
-from service.store.database import DiskFull
+from service.store.database import DiskFull, Unreadable, Unwritable
 from service.store.jobs import WrongState
 
-_STATUSES = {NoSuchJob: 404, WrongState: 409, TooManyJobs: 429, DiskFull: 507, ClientDisconnect: 400}
+_STATUSES = {
+    NoSuchJob: 404,
+    WrongState: 409,
+    TooManyJobs: 429,
+    DiskFull: 507,
+    Unwritable: 500,
+    Unreadable: 500,
+    ClientDisconnect: 400,
+}
 
 
 class Fault(BaseModel):

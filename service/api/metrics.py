@@ -7,6 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from service.controller import Controller
+from service.store.database import DiskFull
 
 
 class _Figures(Collector):
@@ -21,7 +22,9 @@ class _Figures(Collector):
         yield jobs
         yield GaugeMetricFamily("islands_workers", "Workers that have joined.", board.workers["total"])
         yield GaugeMetricFamily("islands_workers_busy", "Workers with a task.", board.workers["busy"])
-        yield GaugeMetricFamily("islands_disk_full", "1 while a full disk holds jobs up.", board.stalled is not None)
+        yield GaugeMetricFamily(
+            "islands_disk_full", "1 while a full disk holds jobs up.", board.stalled == str(DiskFull())
+        )
         yield CounterMetricFamily("islands_evaluations", "Candidates scored since the start.", board.evaluations)
         yield CounterMetricFamily("islands_tasks_lost", "Tasks lost with their workers.", board.tasks_lost)
 

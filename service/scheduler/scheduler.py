@@ -15,7 +15,7 @@ from service.scheduler.active import ActiveJob
 from service.scheduler.backlog import Backlog
 from service.scheduler.board import Board
 from service.scheduler.resources import Lease, Resources
-from service.store.database import DiskFull
+from service.store.database import Unwritable
 from service.store.jobs import Entry, State
 from service.store.store import Store
 from workers.contract import Machine, Pool, WorkerLost
@@ -85,7 +85,7 @@ class Scheduler:
             self._store_checkpoints(now)
             self._admit({})
             self.board.stalled = None
-        except DiskFull as full:
+        except Unwritable as full:
             self.board.stalled = str(full)
         if now >= self._next_publication:
             self._publish()
@@ -125,7 +125,7 @@ class Scheduler:
             if entry.state == "queued":
                 # Storing the reopened checkpoint with the state lets a restart tell a resumed job from a running one.
                 job.store_checkpoint("running", sync=False)
-        except DiskFull:
+        except Unwritable:
             self._backlog.add(self._loading.pop(entry.id))
             return
         job.clock = self._loop.now()
@@ -195,7 +195,7 @@ class Scheduler:
         """A fault in one job ends that job alone."""
         try:
             yield
-        except DiskFull:
+        except Unwritable:
             raise
         except Exception as error:
             self._end(job, "failed", _describe(error))
@@ -224,7 +224,7 @@ class Scheduler:
             error = error or figures["error"]
             findings = results.findings(job.plan, job.search.state)
             job.store_checkpoint("failed" if error else state, figures=figures | {"error": error}, findings=findings)
-        except DiskFull:
+        except Unwritable:
             raise
         except Exception as fault:  # its last checkpoint stands
             self._end_unloaded(job.entry.id, "failed", error or _describe(fault))

@@ -1,6 +1,5 @@
 """The calls of a job's evaluator. Paid ones are kept for good, one to a row; cheap ones in blocks, the latest only."""
 
-import json
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
@@ -37,9 +36,9 @@ class StoredCalls:
             self._cheap_bytes -= len(packed)
 
     def recall(self, keys: list[int]) -> dict[int, Outcome]:
-        query = "SELECT key, data FROM calls WHERE job = ? AND key IN (SELECT value FROM json_each(?))"
+        query = f"SELECT key, data FROM calls WHERE job = ? AND key IN ({', '.join(f'{key:d}' for key in keys)})"
         with self._database.read() as connection:
-            found = {key: unpack(data)[0] for key, data in connection.execute(query, (self._job, json.dumps(keys)))}
+            found = {key: unpack(data)[0] for key, data in connection.execute(query, (self._job,))}
         found |= {key: self.paid[key] for key in keys if key in self.paid}
         return {key: calls.outcomes.row(0) for key, calls in found.items()}
 

@@ -56,11 +56,12 @@ class Jobs:
 
     def add(self, entry: Entry, spec: Json, figures: Json, key: str | None, request_hash: str) -> None:
         with self._database.write() as connection:
-            entry.number = connection.execute(
+            connection.execute(
                 "INSERT INTO jobs (id, name, state, created, priority, needs, idempotency_key, request_hash, summary)"
-                " VALUES (?, ?, 'queued', ?, ?, ?, ?, ?, '') RETURNING number",
+                " VALUES (?, ?, 'queued', ?, ?, ?, ?, ?, '')",
                 (entry.id, entry.name, entry.created, entry.priority, json.dumps(entry.needs), key, request_hash),
-            ).fetchone()[0]
+            )
+            entry.number = connection.execute("SELECT last_insert_rowid()").fetchone()[0]
             self.put(connection, entry.id, spec=spec, figures=figures)
 
     def move(self, connection: sqlite3.Connection, id: str, state: State) -> None:
