@@ -34,8 +34,7 @@ def equality_columns(parts: list[Excess]) -> Ints:
 def _parts(lowering: Lowering, node: ast.expr, tolerance: float) -> list[list[Value]]:
     match node:
         case ast.Compare():
-            sides = [lowering.value(side) for side in (node.left, *node.comparators)]
-            return [_excess(op, a, b, tolerance) for op, a, b in zip(node.ops, sides, sides[1:], strict=False)]
+            return [_excess(op, a, b, tolerance) for op, a, b in lowering.comparisons(node)]
         case ast.BoolOp(op=ast.And()):
             return [part for operand in node.values for part in _parts(lowering, operand, tolerance)]
         case ast.Call(func=ast.Name(id="all"), args=[ast.Compare() as inner], keywords=[]):

@@ -1,11 +1,8 @@
 """Reads the `define` table."""
 
-import keyword
-import unicodedata
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -13,7 +10,8 @@ import numpy as np
 from islands.core import limits
 from islands.core.arrays import Floats
 from islands.errors import JobError, unknown
-from islands.formulas.syntax import Formula, parse
+from islands.formulas.syntax import Formula, is_plain_name, parse
+from islands.io.tables import read_matrix
 from islands.spec.job import Job
 
 _FORMS = 'should be a number, a list of numbers or of equally long lists, a formula, or {"file": NAME}'
@@ -24,7 +22,7 @@ def read_definitions(job: Job, files: Mapping[str, Path]) -> tuple[dict[str, Flo
     constants, formulas, elements = {}, {}, 0
     for name, entry in job.define.items():
         field = f"define.{name}"
-        if not name.isidentifier() or keyword.iskeyword(name) or unicodedata.normalize("NFKC", name) != name:
+        if not is_plain_name(name):
             raise JobError(field, "a name is letters, digits and _, and not a Python keyword")
         if name in job.variables:
             raise JobError(field, "is also a variable; rename one of them")
@@ -50,11 +48,11 @@ def _read_file(entry: dict[str, Any], files: Mapping[str, Path], field: str) -> 
         raise JobError(field, _FORMS)
     if entry["file"] not in files:
         raise JobError(f"{field}.file", unknown("entry of `files`", entry["file"], files))
-    table = resolve_name("islands.io.tables:read_matrix")(files[entry["file"]], f"{field}.file")
+    table = read_matrix(files[entry["file"]], f"{field}.file")
     return table.ravel() if 1 in table.shape else table
 
 
-def _read_numbers(entry: Any, field: str) -> Floats:
+def _read_numbers(entry: Any, field: str) -> np.ndarray:
     try:
         numbers = np.asarray(entry)
     except ValueError:  # ragged, or nested beyond NumPy's limit
@@ -63,4 +61,4 @@ def _read_numbers(entry: Any, field: str) -> Floats:
         raise JobError(field, _FORMS)
     if not np.isfinite(numbers).all():
         raise JobError(field, "holds a number that is not finite; use a large one, or `inf` in a formula")
-    return numbers.astype(np.float64)
+    return numbers if numbers.dtype == bool else numbers.astype(np.float64)

@@ -15,19 +15,19 @@ from islands.formulas.value import Value, apply, join, negate, power, reduce, se
 Function = Callable[..., Value]
 
 
-def _wholes(value: Value, what: str) -> tuple[int, ...]:
+def _integers(value: Value, what: str) -> tuple[int, ...]:
     value.tape.require_room(*[1] * min(value.data.size, 100))  # as many as an array may have axes
-    return tuple(value.arranged(element).whole(what) for element in value.data.ravel())
+    return tuple(value.arranged(element).integer(what) for element in value.data.ravel())
 
 
 def _axes(a: Value, axis: Value | None) -> tuple[int, ...]:
     count = len(a.shape)
-    return tuple(range(count)) if axis is None else normalize_axis_tuple(_wholes(axis, "axis"), count)
+    return tuple(range(count)) if axis is None else normalize_axis_tuple(_integers(axis, "axis"), count)
 
 
 def _along(a: Value, axis: Value | None, default: int | None) -> tuple[Value, int]:
     """The array and one axis of it. With no axis and no default, the array is flattened."""
-    place = default if axis is None else axis.whole("axis")
+    place = default if axis is None else axis.integer("axis")
     return (_ravel(a), 0) if place is None else (a, normalize_axis_index(place, len(a.shape)))
 
 
@@ -35,7 +35,7 @@ def _reduction(function: Callable[[Value, tuple[int, ...]], Value]) -> Function:
     def reduced(a: Value, axis: Value | None = None, *, keepdims: Value | None = None) -> Value:
         axes = _axes(a, axis)
         result = function(a, axes)
-        return _expand(result, axes) if keepdims and keepdims.whole("keepdims") else result
+        return _expand(result, axes) if keepdims and keepdims.integer("keepdims") else result
 
     return reduced
 
@@ -51,7 +51,7 @@ def _mean(a: Value, axes: tuple[int, ...]) -> Value:
 def _var(a: Value, axis: Value | None = None, *, ddof: Value | None = None) -> Value:
     axes = _axes(a, axis)
     gaps = a - _expand(_mean(a, axes), axes)
-    count = math.prod(a.shape[n] for n in axes) - (ddof.whole("ddof") if ddof else 0)
+    count = math.prod(a.shape[n] for n in axes) - (ddof.integer("ddof") if ddof else 0)
     return reduce(Op.add, gaps * gaps, axes) / max(count, 0)
 
 
@@ -124,18 +124,19 @@ def _sorting(function: Callable[[Value], Value]) -> Function:
 def _median(a: Value, axis: Value | None = None) -> Value:
     a, place = _along(a, axis, None)
     a = _move(a, place, -1)
-    ordered, count = pick_along(a, _order(a)), a.shape[-1]
+    ordered, count = pick_along(a, _order(a)).as_kind("number"), a.shape[-1]
     low, high, last = (index(ordered, [..., a.lift(n)]) for n in ((count - 1) // 2, count // 2, -1))
     return select(_isnan(last), last, low if count % 2 else (low + high) / 2)
 
 
 def _diff(a: Value, n: Value | None = None, axis: Value | None = None) -> Value:
     a, place = _along(a, axis, -1)
-    times, before = n.whole("n") if n else 1, [slice(None)] * place
+    times, before = n.integer("n") if n else 1, [slice(None)] * place
     if times < 0:
         raise FormulaError("n must not be negative")
     for _ in range(min(times, a.shape[place])):
-        a = index(a, [*before, slice(1, None)]) - index(a, [*before, slice(-1)])
+        later, earlier = index(a, [*before, slice(1, None)]), index(a, [*before, slice(-1)])
+        a = negate(apply(Op.equal, later, earlier)) if a.kind == "truth" else later - earlier
     return a
 
 
@@ -144,7 +145,7 @@ def _roll(a: Value, shift: Value, axis: Value | None = None) -> Value:
     if shift.shape:
         raise FormulaError("the shift must be one number")
     if shift.constant:
-        return a.arranged(np.roll(line.data, shift.whole("the shift"), place).reshape(a.shape))
+        return a.arranged(np.roll(line.data, shift.integer("the shift"), place).reshape(a.shape))
     positions = apply(Op.mod, a.lift(np.arange(line.shape[place])) - shift, a.lift(line.shape[place]))
     return a.arranged(index(line, [*[slice(None)] * place, positions]).data.reshape(a.shape))
 
@@ -152,6 +153,8 @@ def _roll(a: Value, shift: Value, axis: Value | None = None) -> Value:
 def matmul(a: Value, b: Value) -> Value:
     if not (0 < len(a.shape) <= 2 and 0 < len(b.shape) <= 2 and a.shape[-1] == b.shape[0]):
         raise FormulaError(f"@ cannot multiply {describe(a)} by {describe(b)}")
+    if a.kind == b.kind == "truth":
+        raise FormulaError("in NumPy, @ of two comparisons is true or false; to count, write int(a) @ b")
     if len(a.shape) == 2 and a.constant and not b.constant:
         return transpose(matmul(transpose(b), transpose(a)))
     if len(b.shape) == 2 and b.numeric().constant and b.data.size and not a.numeric().constant:
@@ -174,7 +177,7 @@ def _ravel(a: Value) -> Value:
 
 def _joining(function: Callable[..., np.ndarray]) -> Function:
     def joined(arrays: list[Value], axis: Value | None = None) -> Value:
-        return join(functools.partial(function, axis=axis.whole("axis") if axis else 0), arrays)
+        return join(functools.partial(function, axis=axis.integer("axis") if axis else 0), arrays)
 
     return joined
 
@@ -187,8 +190,8 @@ def _arange(start: Value, stop: Value | None = None, step: Value | None = None) 
 
 
 def _linspace(start: Value, stop: Value, num: Value) -> Value:
-    start.tape.require_room(num.whole("num"))
-    return start.lift(np.linspace(_fixed(start), _fixed(stop), num.whole("num")))
+    start.tape.require_room(num.integer("num"))
+    return start.lift(np.linspace(_fixed(start), _fixed(stop), num.integer("num")))
 
 
 def _fixed(value: Value) -> float:
@@ -199,7 +202,7 @@ def _fixed(value: Value) -> float:
 
 def _filled(number: float) -> Function:
     def filled(shape: Value) -> Value:
-        lengths = _wholes(shape, "a length")
+        lengths = _integers(shape, "a length")
         shape.tape.require_room(*lengths)
         return shape.lift(np.full(lengths, number))
 
@@ -207,15 +210,19 @@ def _filled(number: float) -> Function:
 
 
 def _eye(n: Value) -> Value:
-    n.tape.require_room(n.whole("the size"), n.whole("the size"))
-    return n.lift(np.eye(n.whole("the size")))
+    n.tape.require_room(n.integer("the size"), n.integer("the size"))
+    return n.lift(np.eye(n.integer("the size")))
 
 
 def _triangle(function: Callable[..., np.ndarray]) -> Function:
     def triangle(a: Value, k: Value | None = None) -> Value:
-        return select(a.lift(function(np.ones(_table(a).shape), k.whole("k") if k else 0)), a, a.lift(0.0))
+        return select(a.lift(function(np.ones(_table(a).shape), k.integer("k") if k else 0)), a, _zero(a))
 
     return triangle
+
+
+def _zero(like: Value) -> Value:
+    return like.lift(0.0).as_kind(like.kind)
 
 
 def _table(a: Value) -> Value:
@@ -226,7 +233,7 @@ def _table(a: Value) -> Value:
 
 def _diag(a: Value) -> Value:
     if len(a.shape) == 1:
-        return select(_eye(_len(a)), a, a.lift(0.0))
+        return select(_eye(_len(a)), a, _zero(a))
     return a.arranged(_table(a).data.diagonal())
 
 
@@ -237,7 +244,7 @@ def _len(a: Value) -> Value:
 
 
 def _round(a: Value, decimals: Value | None = None) -> Value:
-    places = decimals.whole("decimals") if decimals else 0
+    places = decimals.integer("decimals") if decimals else 0
     scale = 10.0 ** abs(places)
     return apply(Op.rint, a * scale) / scale if places >= 0 else apply(Op.rint, a / scale) * scale
 
@@ -288,7 +295,7 @@ FUNCTIONS: dict[str, Function] = {
     "abs": _unary(Op.absolute),
     "pow": power,
     "power": power,
-    "square": lambda x: x * x,
+    "square": lambda x: power(x, x.lift(2.0)),
     "radians": lambda x: x * (math.pi / 180),
     "degrees": lambda x: x * (180 / math.pi),
     "ceil": _ceil,
@@ -325,7 +332,7 @@ FUNCTIONS: dict[str, Function] = {
     "dot": lambda a, b: matmul(a, b) if a.shape and b.shape else a * b,
     "outer": lambda a, b: _expand(_ravel(a), (1,)) * _ravel(b),
     "transpose": transpose,
-    "reshape": lambda a, shape: a.arranged(a.data.reshape(_wholes(shape, "a length"))),
+    "reshape": lambda a, shape: a.arranged(a.data.reshape(_integers(shape, "a length"))),
     "ravel": _ravel,
     "array": lambda a: a,
     "concatenate": _joining(np.concatenate),

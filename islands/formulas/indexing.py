@@ -61,11 +61,16 @@ def _axes_used(key: Key) -> int:
 
 
 def _unmask(key: Value, lengths: tuple[int, ...]) -> list[Value]:
-    """A key as arrays of positions. A choice stands for its option's position, and a lone truth for 0 or 1."""
+    """A key as arrays of positions. A choice stands for its option's position."""
     if key.options is not None and (key.constant or OTHER_TEXT in key.options):
         raise FormulaError("text cannot be an index, unless it is a choice variable")
-    if key.kind != "truth" or not key.shape:
+    if key.kind != "truth":
         return [key.as_kind("number")]
+    if not key.shape:
+        raise FormulaError(
+            "in NumPy, one comparison as an index keeps all or nothing; "
+            "write where(y > 1, x, 0) for that, or x[int(y > 1)] for element 0 or 1"
+        )
     if not key.constant:
         raise FormulaError("a mask that varies gives an array of no fixed size; use where(mask, values, 0)")
     if key.shape != lengths[: len(key.shape)]:

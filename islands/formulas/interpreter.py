@@ -4,6 +4,8 @@ Each lane gets the same arithmetic in the same order however many lanes there ar
 its batch. Addresses are trusted: they come from the assembler, or pass through CHECK.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
@@ -14,6 +16,12 @@ from islands.kernels.intrinsics import fma, pointer, transpose_tile
 
 VECTOR = 8  # float64 values in the widest register, and in a cache line
 _AMPLE_SLACK = -1e150  # stands for an excess of minus infinity, which methods could not model
+
+
+class Scores(NamedTuple):
+    objectives: Floats
+    violation: Floats
+    excess: Floats
 
 
 @kernel
@@ -28,20 +36,12 @@ def score_rows(
         if lanes > VECTOR:
             lanes = (lanes + VECTOR - 1) // VECTOR * VECTOR
         scratch = np.empty(code[0, 0] * lanes + VECTOR)
-        _run(code, tables, constants, values, objectives, violation, excess, scratch, lanes)
+        _run(code, tables, constants, values, Scores(objectives, violation, excess), scratch, lanes)
 
 
 @kernel
 def _run(
-    code: Ints,
-    tables: Ints,
-    constants: Floats,
-    values: Floats,
-    objectives: Floats,
-    violation: Floats,
-    excess: Floats,
-    scratch: Floats,
-    lanes: int,
+    code: Ints, tables: Ints, constants: Floats, values: Floats, scores: Scores, scratch: Floats, lanes: int
 ) -> None:
     cells = pointer(scratch, -(np.int64(scratch.ctypes.data) // 8) % VECTOR)
     for first in range(0, len(values), lanes):
@@ -57,12 +57,14 @@ def _run(
                 _library(op, out, a, b, size * lanes)
             elif op == Op.LOAD:
                 _load(out, pointer(values, first * values.shape[1]), size, values.shape[1], used, lanes)
+            elif op == Op.CONSTANT:
+                _lay_out(out, pointer(constants, p), size, q, lanes)
             elif op <= Op.JOIN:
-                _copy(op, out, cells, pointer(tables, p), pointer(constants, p), size, q, lanes)
+                _copy(op, out, cells, pointer(tables, p), size, q, lanes)
             elif op == Op.CHECK:
                 _check(out, a, size - 1, p, q, lanes)
             elif op <= Op.LOOK_UP:
-                _take(out, a, b, c if op == Op.TAKE else pointer(constants, p), op == Op.TAKE, size // q, q, lanes)
+                _take(out, a, b, c if op == Op.TAKE else pointer(constants, p), op == Op.TAKE, (size // q, q), lanes)
             elif op == Op.MATMUL:
                 _matmul(out, a, pointer(constants, p), size, q, lanes)
             elif op == Op.ARGSORT:
@@ -72,9 +74,7 @@ def _run(
                     out[i] = a[i]
                 for i in range(q * lanes, size * lanes):
                     out[i] = out[i - q * lanes] + a[i] if op == Op.CUMSUM else out[i - q * lanes] * a[i]
-        count, limits = objectives.shape[1], excess.shape[1]
-        outputs = pointer(objectives, first * count), pointer(violation, first), pointer(excess, first * limits)
-        _store(pointer(cells, code[0, 3] * lanes), outputs[0], outputs[1], outputs[2], count, limits, used, lanes)
+        _store(pointer(cells, code[0, 3] * lanes), scores, first, used, lanes)
 
 
 @inlined
@@ -190,19 +190,23 @@ def _load(out: Span, values: Span, size: int, width: int, used: int, lanes: int)
 
 
 @kernel
-def _copy(op: int, out: Span, cells: Span, table: Span, constants: Span, size: int, q: int, lanes: int) -> None:
-    if op == Op.CONSTANT and q == 0:
+def _lay_out(out: Span, constants: Span, size: int, stride: int, lanes: int) -> None:
+    if stride == 0:
         for i in range(size * lanes):
             out[i] = constants[0]
-    elif op == Op.CONSTANT and lanes == 1:
+    elif lanes == 1:
         for cell in range(size):
             out[cell] = constants[cell]
-    elif op == Op.CONSTANT:
+    else:
         for cell in range(size):
             constant = constants[cell]
             for lane in range(lanes):
                 out[cell * lanes + lane] = constant
-    elif op == Op.GATHER and lanes == 1:
+
+
+@kernel
+def _copy(op: int, out: Span, cells: Span, table: Span, size: int, q: int, lanes: int) -> None:
+    if op == Op.GATHER and lanes == 1:
         for cell in range(size):
             out[cell] = cells[table[cell]]
     else:
@@ -230,7 +234,8 @@ def _check(out: Span, a: Span, size: int, length: int, stride: int, lanes: int) 
 
 
 @kernel
-def _take(out: Span, a: Span, b: Span, source: Span, in_lanes: bool, rows: int, columns: int, lanes: int) -> None:
+def _take(out: Span, a: Span, b: Span, source: Span, in_lanes: bool, shape: tuple[int, int], lanes: int) -> None:
+    rows, columns = shape
     if lanes == 1:
         for i in range(rows):
             row = pointer(source, np.int64(a[i]))
@@ -287,11 +292,12 @@ def _argsort(out: Span, a: Span, rows: int, length: int, lanes: int) -> None:
                 order[place * lanes] = moving
 
 
-@kernel
-def _store(
-    results: Span, objectives: Span, violation: Span, excess: Span, count: int, limits: int, used: int, lanes: int
-) -> None:
-    """The results are `count` objectives and then `limits` excesses."""
+@inlined
+def _store(results: Span, scores: Scores, first: int, used: int, lanes: int) -> None:
+    """The results are the objectives and then the excesses, for the rows from `first`."""
+    count, limits = scores.objectives.shape[1], scores.excess.shape[1]
+    objectives, violation = pointer(scores.objectives, first * count), pointer(scores.violation, first)
+    excess = pointer(scores.excess, first * limits)
     if count == 1 and limits == 0:
         for lane in range(used):
             score = results[lane]

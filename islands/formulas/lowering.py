@@ -9,6 +9,14 @@ from typing import Any
 import numpy as np
 
 from islands.errors import unknown
+from islands.formulas.denominators import (
+    CONTINUOUS,
+    OFF_GRID,
+    ROUNDING,
+    Denominators,
+    common_denominator,
+    denominator_of,
+)
 from islands.formulas.functions import FUNCTIONS, TAKE_LISTS, matmul, transpose
 from islands.formulas.indexing import Key, index
 from islands.formulas.ops import Op
@@ -22,8 +30,14 @@ def _logical(op: Op, a: Value, b: Value) -> Value:
     return apply(op, truth(a), truth(b)).as_kind("truth" if a.kind == b.kind == "truth" else "bit")
 
 
+def _add(a: Value, b: Value) -> Value:
+    if a.kind == b.kind == "truth" and (a.shape or b.shape):
+        raise FormulaError("in NumPy, + of two arrays of comparisons is `or`; write a | b, or int(a) + b to count")
+    return a + b
+
+
 _BINARY: dict[type, Callable[[Value, Value], Value]] = {
-    ast.Add: partial(apply, Op.add),
+    ast.Add: _add,
     ast.Sub: partial(apply, Op.subtract),
     ast.Mult: partial(apply, Op.multiply),
     ast.Div: partial(apply, Op.divide),
@@ -37,8 +51,9 @@ _BINARY: dict[type, Callable[[Value, Value], Value]] = {
 
 
 class Lowering:
-    def __init__(self, tape: Tape, look_up: Callable[[str], Value]) -> None:
+    def __init__(self, tape: Tape, look_up: Callable[[str], Value], denominators: Denominators) -> None:
         self.tape = tape
+        self._denominators = denominators
         self._look_up = look_up
 
     def value(self, node: ast.expr) -> Value:
@@ -56,7 +71,7 @@ class Lowering:
             case ast.UnaryOp():
                 return _unary(node.op, self.value(node.operand))
             case ast.Compare():
-                return self._comparisons(node)
+                return reduce(partial(_logical, Op.minimum), [compare(*link) for link in self.comparisons(node)])
             case ast.BoolOp():
                 result = self.value(node.values[0])
                 for operand in node.values[1:]:
@@ -73,13 +88,21 @@ class Lowering:
                     raise FormulaError("the elements of a list must all have one shape; use concatenate to join them")
                 return join(np.array, parts) if parts else Value(self.tape, np.empty(0))
             case ast.Subscript():
-                keys = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-                return index(self.value(node.value), [self._key(key) for key in keys])
+                return self._subscript(node)
             case ast.Attribute():
                 return transpose(self.value(node.value))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, node)
         raise FormulaError("a slice or ... can stand only directly in an index")
+
+    def comparisons(self, node: ast.Compare) -> list[tuple[ast.cmpop, Value, Value]]:
+        """Each link of a chain such as a < b <= c."""
+        sides, links = [self.value(side) for side in (node.left, *node.comparators)], []
+        for op, a, b in zip(node.ops, sides, sides[1:], strict=False):
+            if isinstance(op, ast.In | ast.NotIn):  # each element meets each member, on a new last axis
+                a, b = a.arranged(a.data[..., None]), b.arranged(b.data.ravel())
+            links.append((op, self._snapped(a, b), b))
+        return links
 
     def branch(self, condition: Value, *sides: Value | Callable[[], Value]) -> Value:
         """The first side where the condition holds, else the second. A bad index on a side not taken is no fault."""
@@ -105,15 +128,30 @@ class Lowering:
             result = _BINARY[type(link.op)](result, self.value(link.right))
         return result
 
-    def _comparisons(self, node: ast.Compare) -> Value:
-        sides = [self.value(side) for side in (node.left, *node.comparators)]
-        results = [compare(op, a, b) for op, a, b in zip(node.ops, sides, sides[1:], strict=False)]
-        return reduce(partial(_logical, Op.minimum), results)
+    def _subscript(self, node: ast.Subscript) -> Value:
+        source = self.value(node.value)
+        keys = [self._key(key) for key in (node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice])]
+        match node.value, keys:
+            case ast.List() | ast.Tuple(), [Value(kind="truth", shape=()) as key]:  # Python's [a, b][y > 1]
+                keys = [key.as_kind("number")]
+        return index(source, keys)
+
+    def _snapped(self, a: Value, b: Value) -> Value:
+        """`a`, but `b` where both take separate values and differ only by rounding."""
+        if a.options is not None or b.options is not None or (a.constant and b.constant):
+            return a
+        denominator = common_denominator(self._denominators.of_cells(side.data) for side in (a, b) if not side.constant)
+        if denominator != CONTINUOUS:
+            denominator = common_denominator([denominator, *(denominator_of(s.data) for s in (a, b) if s.constant)])
+        if denominator in (CONTINUOUS, 1):
+            return a
+        allowance = apply(Op.absolute, b) * ROUNDING if denominator == OFF_GRID else b.lift(0.5 / denominator)
+        return select(apply(Op.less, apply(Op.absolute, a - b), allowance), b, a)
 
     def _key(self, node: ast.expr) -> Key:
         if isinstance(node, ast.Slice):
             parts = [self._optional(part) if part else None for part in (node.lower, node.upper, node.step)]
-            start, stop, step = (part.whole("each part of a slice") if part else None for part in parts)
+            start, stop, step = (part.integer("each part of a slice") if part else None for part in parts)
             if step == 0:
                 raise FormulaError("a slice's step cannot be 0")
             return slice(start, stop, step)
@@ -148,6 +186,7 @@ def fault(tape: Tape) -> Value:
 
 
 def compare(op: ast.cmpop, a: Value, b: Value) -> Value:
+    """One of `Lowering.comparisons`."""
     match op:
         case ast.Lt() | ast.Gt():
             return apply(Op.less, a, b) if isinstance(op, ast.Lt) else apply(Op.less, b, a)
@@ -156,8 +195,7 @@ def compare(op: ast.cmpop, a: Value, b: Value) -> Value:
         case ast.NotEq() | ast.NotIn():
             return negate(compare(ast.Eq() if isinstance(op, ast.NotEq) else ast.In(), a, b))
         case ast.In():
-            matches = compare(ast.Eq(), a.arranged(a.data[..., None]), b.arranged(b.data.ravel()))
-            return FUNCTIONS["any"](matches, a.lift(-1))
+            return FUNCTIONS["any"](compare(ast.Eq(), a, b), a.lift(-1))
     for choice, quoted in ((a, b), (b, a)):
         if choice.options and not choice.constant and OTHER_TEXT not in choice.options and quoted.constant:
             options = set(choice.options)

@@ -2,9 +2,7 @@
 
 A value is a run of cells. A cell holds one number for each lane, and a lane is a candidate, so that an instruction is
 one flat loop whatever the shapes. An instruction is a row (op, size, out, a, b, c, p, q): `size` cells are written at
-`out` from the cells at `a`, `b` and `c`, and `p` and `q` are whole numbers.
-
-Numba's cache does not notice changes here: touch interpreter.py after making one.
+`out` from the cells at `a`, `b` and `c`, and `p` and `q` are integers.
 """
 
 from enum import IntEnum, auto
@@ -61,7 +59,7 @@ class Op(IntEnum):
     GATHER = auto()  # the cells whose addresses start at tables[p]
     JOIN = auto()  # q runs of cells, whose addresses and then lengths start at tables[p]
     CHECK = auto()  # a as positions on an axis of length p, times q; a last cell is 1 if any was bad, and else 0
-    TAKE = auto()  # out[i, j] = c[a[i] + b[j]], where b has q cells
+    TAKE = auto()  # out[i, j] = c[a[i] + b[j]], where b has q cells and c has p
     LOOK_UP = auto()  # the same from the table at constants[p]
     MATMUL = auto()  # a, as a vector of q cells, times the matrix at constants[p]
     CUMSUM = auto()  # down the columns of a, whose rows have q cells

@@ -13,6 +13,7 @@ from islands.errors import JobError, unknown
 from islands.evaluators.outcomes import Outcomes
 from islands.formulas.program import Program
 from islands.formulas.sheet import MissingOutput, Sheet, Slot
+from islands.formulas.syntax import spelling
 
 _KEPT_PROGRAMS = 128
 _MOST_KEPT_OUTPUTS = 2_048  # numbers in one reply; more would swell the records of methods
@@ -130,4 +131,4 @@ def _explain(error: JobError, outcomes: Outcomes, row: int, variables: Iterable[
         return f"the evaluator's outputs do not fit {error}"
     if error.message in outputs:
         return f"{error.field}: the output {error.message!r} should be a number, an array of numbers, or text"
-    return f"{error.field}: {unknown('output or variable', error.message, [*outputs, *variables])}"
+    return f"{error.field}: {unknown('output or variable', error.message, map(spelling, [*outputs, *variables]))}"

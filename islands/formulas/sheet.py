@@ -13,6 +13,7 @@ from islands.core import limits
 from islands.errors import JobError, unknown
 from islands.formulas.constraints import Excess, equality_columns, excesses
 from islands.formulas.definitions import read_definitions
+from islands.formulas.denominators import CONTINUOUS, Denominators, denominator_of
 from islands.formulas.functions import FUNCTIONS, isfinite
 from islands.formulas.indexing import describe
 from islands.formulas.lowering import Lowering, fault
@@ -24,6 +25,7 @@ from islands.formulas.value import OTHER_TEXT, Value, join, select
 from islands.space import Space
 from islands.space.discrete import Choice
 from islands.spec.job import Job
+from islands.spec.variables import VariableSpec
 
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 
@@ -60,6 +62,9 @@ class Sheet:
         self.scored_outputs, self.all_outputs = self._outputs_of(scored), self._outputs_of(everything)
         reads_variables = any(name in self.variables for formula in everything for name in formula.names)
         self.width = space.value_width if space and reads_variables else 0
+        self.denominators = np.full(self.width, CONTINUOUS)
+        for name, variable in self.variables.items():
+            self.denominators[variable.values] = _denominator(self.specs[name])
         options = [o for v in self.variables.values() if isinstance(v, Choice) and not v.numeric for o in v.options]
         quoted = [text for formula in everything for text in formula.texts]
         self.vocabulary = tuple(dict.fromkeys([OTHER_TEXT, None, *quoted, *options]))
@@ -126,10 +131,12 @@ class _Scope:
 
     def __init__(self, sheet: Sheet, slots: tuple[Slot, ...]) -> None:
         self.sheet, self.tape = sheet, Tape()
-        self.lowering = Lowering(self.tape, self.look_up)
         self.field = ""
         column = sheet.width
         self.inputs = self.tape.emit(Op.LOAD, column + sum(math.prod(slot.shape) for slot in slots))
+        denominators = np.full(len(self.inputs), CONTINUOUS)
+        denominators[:column] = sheet.denominators
+        self.lowering = Lowering(self.tape, self.look_up, Denominators(self.tape, denominators))
         self.names: dict[str, tuple[Value, list[int]] | JobError] = {}
         for name, shape, text in slots:
             cells = self.inputs[column : column + math.prod(shape)].reshape(shape)
@@ -217,12 +224,21 @@ class _Scope:
             cells = self.inputs[variable.values].reshape(variable.shape)
             return Value(self.tape, cells, "bit" if is_bit else "number", options)
         if name in sheet.constants or name in CONSTANTS:
-            return Value(self.tape, np.asarray(sheet.constants.get(name, CONSTANTS.get(name))))
+            numbers = np.asarray(sheet.constants.get(name, CONSTANTS.get(name)))
+            return Value(self.tape, np.asarray(numbers, np.float64), "truth" if numbers.dtype == bool else "number")
         if sheet.has_evaluator:
             raise MissingOutput(self.field, name)
         if name in FUNCTIONS:
             raise FormulaError(f"{name} is a function; call it, as in {name}(x)")
         raise FormulaError(unknown("name", name, [*sheet.variables, *sheet.constants, *sheet.defined, *CONSTANTS]))
+
+
+def _denominator(spec: VariableSpec) -> int:
+    if spec.type == "real":
+        return denominator_of(np.append(spec.low, spec.step)) if spec.step else CONTINUOUS
+    if spec.type == "choice":
+        return denominator_of(np.array([option for option in spec.options if isinstance(option, float)]))
+    return 1
 
 
 def _show(number: float, kind: str, options: tuple[Any, ...] | None) -> Any:

@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import keyword
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,7 +13,9 @@ from islands.errors import JobError, unknown
 from islands.formulas.functions import FUNCTIONS
 from islands.formulas.tape import FormulaError
 
-_TOKENS = re.compile(r"""("(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?)|(\^)|#[^\n]*|\s""")
+_TOKENS = re.compile(r"""("(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?)|(\^)|`([^`]+)`|#[^\n]*|\s""")
+_ESCAPED_NAME = re.compile(r"_backticks_((?:[0-9a-f]{2})+)_")
+_BACKTICKS = "an output's name with other characters goes in backticks: `val.loss`"
 _PLAIN = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Subscript, ast.Slice, ast.List, ast.Tuple)
 _LOOPS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
 _TOO_DEEP = (
@@ -32,23 +36,49 @@ class Formula:
 def parse(text: str, field: str) -> Formula:
     if len(text) > limits.FORMULA_LENGTH:
         raise JobError(field, f"is longer than {limits.FORMULA_LENGTH:,} characters; put tables in `define`")
-    source = _TOKENS.sub(lambda match: match[1] or ("**" if match[2] else " "), text).strip()
+    source = _TOKENS.sub(_as_python, text).strip()
     if not source:
         raise JobError(field, "is empty; write a formula")
     try:
         tree = ast.parse(source, "formula", "eval").body
         nodes = _walk(tree)
     except SyntaxError as error:
-        near = source[max((error.offset or len(source)) - 15, 0) :][:40]
-        mend = "; compare with ==, <= or >=" if re.search(r"(?<![<>=!])=(?!=)", near) else ""
-        raise JobError(field, f"is not a formula: {error.msg} near {near!r}{mend}") from None
+        place = len(_unescape(source[: error.offset or len(source)]))
+        near = _unescape(source)[max(place - 15, 0) :][:40]
+        advice = "; compare with ==, <= or >=" if re.search(r"(?<![<>=!])=(?!=)", near) else ""
+        advice = advice or (f"; {_BACKTICKS}" if re.search(r"\w[ :]\w", near) else "")
+        raise JobError(field, f"is not a formula: {error.msg} near {near!r}{advice}") from None
     except (RecursionError, MemoryError):  # which is how Python's parser refuses deep nesting
         raise JobError(field, _TOO_DEEP) from None
     except ValueError as error:
-        raise JobError(field, str(error)) from None
-    names = [node.id for node in nodes if isinstance(node, ast.Name)]
+        raise JobError(field, _unescape(str(error))) from None
+    names = []
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            node.id = _unescape(node.id)
+            names.append(node.id)
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     return Formula(field, tree, tuple(dict.fromkeys(names)), tuple(dict.fromkeys(texts)))
+
+
+def is_plain_name(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name) and unicodedata.is_normalized("NFKC", name)
+
+
+def spelling(name: str) -> str:
+    """How a formula writes this name."""
+    return name if is_plain_name(name) else f"`{name}`"
+
+
+def _as_python(token: re.Match[str]) -> str:
+    text, caret, name = token.groups()
+    if name:
+        return f" _backticks_{name.encode(errors='replace').hex()}_ "
+    return text or ("**" if caret else " ")
+
+
+def _unescape(source: str) -> str:
+    return _ESCAPED_NAME.sub(lambda match: bytes.fromhex(match[1]).decode(errors="replace"), source)
 
 
 def children(node: ast.expr) -> list[ast.expr]:
@@ -78,7 +108,9 @@ def _check(node: ast.expr) -> None:
         _check_call(node)
     elif isinstance(node, ast.Attribute):
         if node.attr != "T":
-            raise FormulaError(f".{node.attr:.40} is not allowed; write functions and constants bare: sum(x), pi")
+            raise FormulaError(
+                f".{node.attr:.40} is not allowed; write functions and constants bare: sum(x), pi; {_BACKTICKS}"
+            )
     elif isinstance(node, ast.Constant):
         if isinstance(node.value, bytes | complex) or (isinstance(node.value, int) and node.value >> 1023):
             raise FormulaError("constants are real numbers below 1e308, or text")

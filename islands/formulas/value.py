@@ -18,6 +18,7 @@ from islands.formulas.tape import FormulaError, Tape
 Kind = Literal["number", "bit", "truth"]  # comparisons give truths, which index as masks; both others index by position
 OTHER_TEXT = object()  # marks the options of an evaluator's text, which has negative positions for what they lack
 _LARGEST_UNROLLED_POWER = 16
+_KEEP_TRUTHS = (Op.multiply, Op.minimum, Op.maximum, Op.absolute)  # as in NumPy, so that the result is still a mask
 
 
 @dataclass(slots=True, eq=False)
@@ -61,7 +62,7 @@ class Value:
         data = self.data if shape is None or shape == self.shape else np.broadcast_to(self.data, shape)
         return int(self.tape.constant(data).flat[0]) if self.constant else self.tape.pack(data)
 
-    def whole(self, what: str) -> int:
+    def integer(self, what: str) -> int:
         if not self.constant or self.shape or self.options or not float(self.data).is_integer():
             raise FormulaError(f"{what} must be one whole number that does not depend on variables or outputs")
         return int(self.data)
@@ -94,7 +95,8 @@ def apply(op: Op, *operands: Value) -> Value:
     """An element-by-element instruction, with broadcasting."""
     tape, shape = operands[0].tape, common_shape([operand.numeric() for operand in operands])
     tape.require_room(*shape)
-    kind: Kind = "truth" if op in (Op.less, Op.less_equal, Op.equal) else "number"
+    kept = op in _KEEP_TRUTHS and all(operand.kind == "truth" for operand in operands)
+    kind: Kind = "truth" if kept or op in (Op.less, Op.less_equal, Op.equal) else "number"
     if 0 in shape:
         return Value(tape, np.empty(shape), kind)
     if all(operand.constant for operand in operands):
@@ -107,7 +109,7 @@ def apply(op: Op, *operands: Value) -> Value:
                 if op == Op.subtract:
                     terms = (-1.0, number) if fixed is operands[0] else (1.0, -number)
                 cells = tape.emit(Op.AFFINE, prod(shape), varying.packed(), data=np.array(terms))
-                return Value(tape, cells.reshape(shape))
+                return Value(tape, cells.reshape(shape), kind)
     cells = tape.emit(op, prod(shape), *(operand.packed(shape) for operand in operands))
     return Value(tape, cells.reshape(shape), kind)
 
@@ -198,7 +200,7 @@ def take(source: Value, rows: Value, columns: Value) -> Value:
     if source.constant:
         cells = tape.emit(Op.LOOK_UP, prod(shape), *places, data=source.data, q=columns.data.size)
     else:
-        cells = tape.emit(Op.TAKE, prod(shape), *places, source.packed(), q=columns.data.size)
+        cells = tape.emit(Op.TAKE, prod(shape), *places, source.packed(), p=source.data.size, q=columns.data.size)
     return source.arranged(cells.reshape(shape))
 
 
@@ -219,4 +221,4 @@ def reduce(op: Op, value: Value, axes: tuple[int, ...]) -> Value:
     total = Value(value.tape, rows[0, ...])
     for row in left_over:
         total = apply(op, total, Value(value.tape, row))
-    return total
+    return total.as_kind("truth") if value.kind == "truth" and op in (Op.minimum, Op.maximum) else total

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import config, extending, types
+
+from islands.kernels.decorators import inlined
 
 intrinsic: Callable[[Any], Any] = extending.intrinsic  # whose own annotations count the typing context as an argument
 _FLOAT = types.float64
@@ -14,6 +16,10 @@ def _fused(builder: Any, operands: Any) -> Any:
     double = ir.DoubleType()
     function = builder.module.declare_intrinsic("llvm.fma", [double], ir.FunctionType(double, [double] * 3))
     return builder.call(function, operands)
+
+
+def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
 
 
 @intrinsic
@@ -46,7 +52,7 @@ def from_bits(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def pointer(typing: Any, source: Any, offset: Any) -> Any:
+def _raw_pointer(typing: Any, source: Any, offset: Any) -> Any:
     """The address of an element of a C-ordered array, or one further on from another pointer.
 
     Unlike a slice it counts no references and wraps no negative index, so loops over it vectorise. It does not keep
@@ -54,12 +60,18 @@ def pointer(typing: Any, source: Any, offset: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        is_array = isinstance(source, types.Array)
-        return builder.gep(
-            context.make_array(source)(context, builder, args[0]).data if is_array else args[0], args[1:]
-        )
+        return builder.gep(_address(context, builder, source, args[0]), args[1:])
 
     return types.CPointer(source.dtype)(source, types.int64), generate
+
+
+@inlined
+def _checked_pointer(source: Any, offset: int) -> Any:
+    """A pointer has no bounds to check, and the rest of its array has."""
+    return source.reshape(-1)[offset:]
+
+
+pointer: Any = _checked_pointer if config.BOUNDSCHECK else _raw_pointer  # type: ignore[attr-defined]
 
 
 @intrinsic
@@ -71,12 +83,13 @@ def transpose_tile(typing: Any, out: Any, out_stride: Any, source: Any, source_s
             address = builder.gep(start, [builder.mul(stride, stride.type(number))])
             return builder.bitcast(address, ir.VectorType(ir.DoubleType(), 8).as_pointer())
 
-        rows = [builder.load(line(args[2], args[3], number), align=8) for number in range(8)]
+        written, read = _address(context, builder, out, args[0]), _address(context, builder, source, args[2])
+        rows = [builder.load(line(read, args[3], number), align=8) for number in range(8)]
         halves = [ir.VectorType(ir.IntType(32), 8)([h + n // 2 + n % 2 * 8 for n in range(8)]) for h in (0, 4)]
         for _ in range(3):
             rows = [builder.shuffle_vector(rows[n], rows[n + 4], half) for n in range(4) for half in halves]
         for number, row in enumerate(rows):
-            builder.store(row, line(args[0], args[1], number), align=8)
+            builder.store(row, line(written, args[1], number), align=8)
         return context.get_dummy_value()
 
     return types.none(out, types.int64, source, types.int64), generate

@@ -1,5 +1,6 @@
 """Formulas mean what NumPy makes of the same text."""
 
+import re
 from functools import reduce
 
 import numpy as np
@@ -18,6 +19,7 @@ def _extreme(pair, whole):
     return lambda *arrays, **named: reduce(pair, arrays) if len(arrays) > 1 else whole(*arrays, **named)
 
 
+TABLES["mask"] = np.array([True, False, False, True, True])
 NUMPY = vars(np) | TABLES
 NUMPY |= {"min": _extreme(np.minimum, np.min), "max": _extreme(np.maximum, np.max), "norm": np.linalg.norm}
 NUMPY["argsort"] = lambda a, axis=-1: np.argsort(a, axis, kind="stable")
@@ -66,6 +68,10 @@ triu(D * x, 1); tril(outer(x, x)); eye(5) * x + ones((5, 5)) + zeros(5); array([
 b & b[::-1]; k in [1, 2]; k not in p; alloy == "al"; alloy != "ti"; alloy in ("al", "steel")
 ("al" if y > 0 else "ti") == alloy; x[k + 3] if k < 2 else 0; k < 2 and x[k + 3]; x[9] if len(x) > 9 else 1
 sum(x[None] * ones((300, 1)), axis=0); radians(x)
+sum(diff(x > 0)); diff(x > 0, 2); diff(D * x > 0, axis=0); diff(b); diff((x > 0) * (w < 0)); diff(max(D * x > 1, axis=0))
+x[(w > 0) * (w < 0.8)]; x[max(D > 1, axis=0)]; x[minimum(w > 0, w < 0.8)]; x[abs(w > 0)]; x[mask]; x[diff(D[:, 0] > 0) * 1]
+(D * x)[triu(D > 0, 1)]; (D * x)[diag(w > 0)]; (D * x)[outer(w > 0, mask)]; x[square(w > 0)]; diff(median(D * x > 0, axis=0))
+x[1 * (y > 1)]; 1 * (x > 0) + (x > 1); (x > 0) @ w
 """
 
 
@@ -75,6 +81,28 @@ def test_known_forms(formula):
     expected, scored = by_numpy(text, PROBLEM, GENES), by_islands(formula, GENES)
     np.testing.assert_allclose(scored.excess, expected.reshape(len(GENES), -1), rtol=1e-12, atol=1e-12)
     assert (scored.objectives == (expected.shape[1] if expected[0].size > 1 else 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("sum(x[y > 1])", "x[int(y > 1)]"),
+        ("sum(w[True])", "x[int(y > 1)]"),
+        ("sum(D[0, y > 1])", "x[int(y > 1)]"),
+        ("sum((x > 0) + (x > 1))", "int(a) + b"),
+        ("(x > 0) @ (w > 0)", "int(a) @ b"),
+        ("dot(x > 0, mask)", "int(a) @ b"),
+    ],
+)
+def test_comparisons_that_numpy_would_not_count_are_refused(formula, advice):
+    with pytest.raises(JobError, match=re.escape(advice)):
+        by_islands(formula, GENES)
+
+
+@pytest.mark.parametrize("formula", ["[3, 4][y > 1]", "(y > 0) + (y > 1)", "x[int(y > 1)]"])
+def test_single_comparisons_count_as_in_python(formula):
+    expected = [eval(formula, PROBLEM.variables(row)) for row in GENES]
+    assert by_islands(formula, GENES).excess.ravel().tolist() == expected
 
 
 KEYS = st.lists(

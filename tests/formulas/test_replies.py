@@ -121,3 +121,17 @@ def test_outputs_that_no_model_could_follow_are_not_kept():
     for scored in (join_scored([short, long]), join_scored([short, ragged]), ragged, text, huge):
         assert scored.outputs.shape == (len(scored), 0)
         assert not scored.shapes
+
+
+@pytest.mark.parametrize("name", ["val/loss", "val.loss", "max stress (MPa)", "lambda", "2nd", "\u00b5", "it's #1 ^"])
+def test_any_output_can_be_named_in_backticks(name):
+    scored, failed = score([{name: [3.0, 4.0]}], minimize=f"2*`{name}`[0]+y", constraints=[f"`{name}`<=3.5"])
+    assert (scored.objectives[0, 0], scored.violation[0], failed) == (8, 0.5, {})
+
+
+def test_a_missing_output_is_offered_as_it_must_be_written():
+    _, failed = score([{"val/loss": 1.0}], minimize="val/loss")
+    assert "`val/loss`" in failed[0][1]
+    for text in ("val.loss", "val loss"):
+        with pytest.raises(JobError, match="backticks"):
+            build(evaluator=EVALUATOR, minimize=text)
