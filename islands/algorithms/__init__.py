@@ -12,4 +12,5 @@ ALGORITHMS: Registry[type[Algorithm]] = Registry(
     cmaes="islands.algorithms.cmaes:Cmaes",
     de="islands.algorithms.de:De",
     nsga2="islands.algorithms.evolutionary.nsga2:Nsga2",
+    random="islands.algorithms.random_search:RandomSearch",
 )

@@ -12,6 +12,27 @@ from islands.core.population import Population, Scored, join_scored
 from islands.core.serialization import stored
 
 
+@stored("generation.parts")
+@dataclass(slots=True)
+class Parts:
+    """The results of a generation, as they come in."""
+
+    ids: list[Ints] = field(default_factory=list)
+    scored: list[Scored] = field(default_factory=list)
+    count: int = 0
+
+    def add(self, ids: Ints, scored: Scored, size: int) -> Scored | None:
+        """Returns all `size` results in order once they are in, and is then empty again."""
+        self.ids.append(ids.copy())
+        self.scored.append(scored.take(np.arange(len(ids))))
+        self.count += len(ids)
+        if self.count < size:
+            return None
+        whole = join_scored(self.scored).take(np.concatenate(self.ids).argsort())
+        self.ids, self.scored, self.count = [], [], 0
+        return whole
+
+
 @stored("generation")
 @dataclass(slots=True)
 class Generation(Generic[State]):
@@ -21,8 +42,7 @@ class Generation(Generic[State]):
     number: int = 0  # of generations finished
     size: int = 0  # 0 between generations
     unasked: Floats | None = None
-    ids: list[Ints] = field(default_factory=list)  # of the rows told so far
-    parts: list[Scored] = field(default_factory=list)
+    parts: Parts = field(default_factory=Parts)
     arrivals: list[Population] = field(default_factory=list)  # which wait for the generation to end
 
 
@@ -72,12 +92,10 @@ class Generational(Algorithm[Generation[State]]):
 
     def tell(self, state: Generation[State], ids: Ints, scored: Scored, rng: Rng) -> None:
         if len(ids) < state.size:
-            state.ids.append(ids.copy())
-            state.parts.append(scored.take(np.arange(len(ids))))
-            if sum(map(len, state.ids)) < state.size:
+            whole = state.parts.add(ids, scored, state.size)
+            if whole is None:
                 return
-            scored = join_scored(state.parts).take(np.concatenate(state.ids).argsort())
-            state.ids, state.parts = [], []
+            scored = whole
         self.update(state.method, scored, rng)
         state.number, state.size = state.number + 1, 0
         while state.arrivals:
@@ -92,7 +110,10 @@ class Generational(Algorithm[Generation[State]]):
             self.immigrate(state.method, results, rng)
 
     def population(self, state: Generation[State]) -> Population:
+        """The members, or until the first generation has come back whole, its results so far."""
+        if not state.number and state.parts.count:
+            return Population.join(state.parts.scored)
         return self.members(state.method)
 
     def emigrants(self, state: Generation[State], count: int) -> Population:
-        return self.leaders(state.method, count)
+        return self.leaders(state.method, count) if state.number else super().emigrants(state, count)

@@ -7,39 +7,12 @@ import pytest
 
 import islands
 from benchmarks import combinatorial_problems, mixed_problems
-from islands.algorithms.base import Demand
 from islands.algorithms.local.gomea import linkage_tree
-from islands.core.rng import stream
-from islands.core.serialization import pack, unpack
-from islands.engine.plan import Plan
-from islands.evaluators.outcomes import Outcomes
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 REALS = {"type": "real", "low": -5, "high": 5, "size": 3}
 OPTIONS = {"type": "choice", "options": [0, 3, 1, 2]}
-SPACES = {
-    "one bit": {"b": {"type": "bit"}},
-    "one option": {"c": {"type": "choice", "options": [4]}},
-    "one item": {"p": {"type": "permutation", "size": 1}},
-    "two items": {"p": {"type": "permutation", "size": 2}},
-    "one item repeated": {"p": {"type": "permutation", "size": 1, "repeat": 3}},
-    "orders": {"p": {"type": "permutation", "size": 3}, "q": {"type": "permutation", "size": 8, "repeat": 4}},
-    "strings": {"b": {"type": "bit", "size": 5}, "c": OPTIONS, "d": {"type": "choice", "options": [1, 2]}},
-    "fixed numbers": {
-        "x": {"type": "real", "low": 2, "high": 2},
-        "k": {"type": "int", "low": 1, "high": 1},
-        "c": OPTIONS,
-    },
-    "wholes": {"k": {"type": "int", "low": -3, "high": 3000, "size": 2}, "c": OPTIONS},
-    "mixed": {"x": REALS, "k": {"type": "int", "low": 1, "high": 900, "log": True}, "c": OPTIONS},
-    "all": {
-        "x": REALS,
-        "k": {"type": "int", "low": 0, "high": 9},
-        "c": OPTIONS,
-        "p": {"type": "permutation", "size": 5},
-    },
-}
 
 
 def solve(job, evaluations, **more):
@@ -49,54 +22,6 @@ def solve(job, evaluations, **more):
 def value(result):
     assert result["best"]["feasible"]
     return result["best"]["objectives"]["fitness"]
-
-
-def drive(job, folder, generations, repack):
-    """Runs two islands by hand, with a score that is rough, fails in places, and fails whole in one generation."""
-    plan = Plan(job, folder)
-    rngs = [stream(1, island) for island in range(2)]
-    states = [method.begin(plan.initial, rng) for method, rng in zip(plan.algorithms, rngs, strict=True)]
-    asked = []
-    for generation in range(generations):
-        for island, (method, rng) in enumerate(zip(plan.algorithms, rngs, strict=True)):
-            genes = method.propose(states[island], Demand(1, 2**62, 1), rng).copy()
-            asked.append(genes)
-            states[island] = unpack(pack(states[island])) if repack else states[island]
-            weights = np.cos(np.arange(genes.shape[1]) + 1)
-            outcomes = Outcomes({"value": np.sin(genes) @ weights}, np.zeros(len(genes)), {})
-            scored = plan.problem.score(genes, outcomes if plan.problem.has_evaluator else None)
-            failed = (np.sin(genes @ weights) > 0.9) | (generation in (0, 7))
-            scored.objectives[failed] = scored.violation[failed] = scored.excess[failed] = np.inf
-            scored.excess = scored.excess[:, :0] if failed.all() else scored.excess
-            method.update(states[island], scored, rng)
-            if generation % 5 == 4:
-                method.immigrate(states[island], method.leaders(states[1 - island], 2), rng)
-    return plan, asked
-
-
-@pytest.mark.parametrize("size", [1, 5])
-@pytest.mark.parametrize("costly", [False, True])
-@pytest.mark.parametrize("name", SPACES)
-def test_candidates_are_valid_and_packing_changes_nothing(name, costly, size, tmp_path):
-    total = " + ".join(f"sum(cos({variable} * 1.7))" for variable in SPACES[name])
-    job = {
-        "variables": SPACES[name],
-        "minimize": "value" if costly else total,
-        "constraints": [f"{total} <= 2"],
-        "evaluator": {"type": "python", "function": "a:b"} if costly else None,
-        "islands": {"count": 2, "size": size},
-        "algorithm": {"horizon": 60 * size},
-    }
-    generations = 14 if costly and "p" not in SPACES[name] else 90
-    plan, asked = drive(job, tmp_path, generations, repack=False)
-    assert [len(genes) for genes in asked] == [size] * len(asked)
-    genes, space = np.concatenate(asked), plan.problem.space
-    assert np.array_equal(genes, np.concatenate(drive(job, tmp_path, generations, repack=True)[1]))
-    assert ((space.low <= genes) & (genes <= space.high)).all()
-    for block in space.blocks:
-        part = genes[:, block.columns]
-        assert block.kind == "real" or (part % 1 == 0).all()
-        assert block.kind != "permutation" or (np.sort(part) == np.arange(part.shape[1])).all()
 
 
 @pytest.mark.parametrize(

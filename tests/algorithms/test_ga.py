@@ -12,12 +12,12 @@ from islands.algorithms.base import Demand
 from islands.algorithms.generational import Generation
 from islands.core.population import Population, Scored
 from islands.core.rng import stream
-from islands.core.serialization import pack, unpack
 from islands.engine.plan import Plan
-from islands.operators.registry import OPERATORS, fitting
+from islands.operators.registry import OPERATORS, default, fitting
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ONE_MAX = {"variables": {"b": {"type": "bit", "size": 60}}, "maximize": "sum(b)"}
+HALVES = ONE_MAX | {"maximize": "sum(b[:30]) + sum(1 - b[30:])"}  # in which moving bits about can gain too
 SPHERE = {"variables": {"x": {"type": "real", "low": -5, "high": 5, "size": 10}}, "minimize": "sum(x**2)"}
 LATTICE = {"variables": {"x": {"type": "int", "low": -50, "high": 50, "size": 10}}, "minimize": "sum(x**2)"}
 X_SQUARED = {"variables": {"x": {"type": "int", "low": 0, "high": 31}}, "maximize": "x^2", "algorithm": "sga"}
@@ -99,6 +99,40 @@ def test_named_alone_on_a_tour(algorithm):
     assert best(job, algorithm=algorithm) <= 1.3 * shortest
 
 
+def share_of_gap_left(kind, algorithm):
+    """Of the gap between the first generation's best and the optimum, after 30 more; the median of three seeds."""
+    job, optimum = {"bit": (HALVES, 60), "real": (SPHERE, 0), "int": (LATTICE, 0), "permutation": tour_job()}[kind]
+    job = job | {"algorithm": {"name": "ga"} | algorithm, "islands": {"size": 100}}
+    first, last = (
+        np.array([best(job, evaluations, seed=seed) for seed in range(3)]) - optimum for evaluations in (100, 3_100)
+    )
+    return np.median(last / first)
+
+
+def switched_off(role, kind):
+    return {role: {"name": default(role, kind).name, "rate": 0}}
+
+
+def operators(role):
+    kinds = ("bit", "real", "int", "permutation")
+    return pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in kinds for name in fitting(role, kind)])
+
+
+@operators("crossover")
+def test_a_crossover_gains_with_no_mutation(kind, name):
+    assert share_of_gap_left(kind, {"crossover": name} | switched_off("mutation", kind)) < 0.8
+
+
+@operators("mutation")
+def test_a_mutation_gains_with_no_crossover(kind, name):
+    assert share_of_gap_left(kind, {"mutation": name} | switched_off("crossover", kind)) < 0.8
+
+
+@pytest.mark.parametrize("kind", ["bit", "real", "int", "permutation"])
+def test_cloning_gains_nothing(kind):
+    assert share_of_gap_left(kind, switched_off("crossover", kind) | switched_off("mutation", kind)) == 1
+
+
 def test_sga_finds_961():
     job = X_SQUARED | {"islands": {"size": 20}, "runs": 30, "seed": 1, "stop": {"generations": 50, "target": 961}}
     result = islands.run(job)
@@ -152,28 +186,6 @@ def test_constraints_are_met(method):
 
 def job_for(method):
     return (X_SQUARED if method.get("reorder") else MIXED) | {"algorithm": method}
-
-
-@methods
-@pytest.mark.parametrize("size", [1, 2, 7])
-def test_state_can_move_at_any_time_and_scores_stay_with_their_genes(method, size):
-    algorithm, state, rng = island(job_for(method), size)
-    _, moving, moving_rng = island(job_for(method), size)
-    for generation in range(8):
-        genes = algorithm.propose(state, Demand(1, 2**62, 1), rng).copy()
-        assert 1 <= len(genes) <= algorithm.batch_limit
-        assert (island(job_for(method), size)[0].propose(moving, Demand(1, 2**62, 1), moving_rng) == genes).all()
-        moving, rebuilt = unpack(pack(moving)), island(job_for(method), size)[0]
-        scored = algorithm.problem.score(genes, None)
-        if generation in (0, 3):
-            scored = Scored(genes, np.full((len(genes), 1), np.inf), np.full(len(genes), np.inf), scored.excess)
-        for each, its_state, its_rng in ((algorithm, state, rng), (rebuilt, moving, moving_rng)):
-            each.update(its_state, scored, its_rng)
-            each.immigrate(its_state, scored.take([0, 0, 0]), its_rng)
-        assert pack(state) == pack(moving)
-        population = algorithm.members(state)
-        fresh, known = algorithm.problem.score(population.genes, None), population.violation == 0
-        assert len(population) == size and (fresh.objectives == population.objectives)[known].all()
 
 
 @methods

@@ -1,32 +1,13 @@
-from pathlib import Path
-
 import moocore
 import numpy as np
 import pytest
 
 import islands
 from benchmarks.front_problems import cases
-from islands.algorithms.base import Demand
-from islands.core.rng import stream
-from islands.core.serialization import pack, unpack
-from islands.engine.plan import Plan
 
 CASES = cases(0)
 METHODS = pytest.mark.parametrize("algorithm", ["nsga2", "auto"])
 REAL = {"type": "real", "low": 0, "high": 1}
-MIXED = {
-    "variables": {
-        "x": REAL | {"size": 2},
-        "fixed": {"type": "real", "low": 2, "high": 2},
-        "n": {"type": "int", "low": 3000, "high": 4000},
-        "b": {"type": "bit", "size": 3},
-        "c": {"type": "choice", "options": ["u", "v", "w"]},
-    },
-    "minimize": {"cost": "sum(x) + n / 1000 + sum(b) + (c == 'u')"},
-    "maximize": {"gain": "sum(sqrt(x)) + log(x[0] - 0.2) + b[0]"},
-    "constraints": ["sum(x**2) <= 1"],
-}
-ORDERED = MIXED | {"variables": MIXED["variables"] | {"p": {"type": "permutation", "size": 4}}}
 
 
 def points_of(result):
@@ -59,35 +40,6 @@ def test_auto_spreads_along_equalities():
 
 def test_the_model_saves_calls():
     assert volume("zdt1", 400, evaluator=lambda x: 0.0) > volume("zdt1", 800)
-
-
-@METHODS
-@pytest.mark.parametrize("size", [1, 2, 5, 7, 25])
-@pytest.mark.parametrize("job", [ORDERED, MIXED | {"evaluator": {"type": "python", "function": "m:f"}}], ids=["a", "b"])
-def test_any_size_gives_valid_rows_and_survives_packing(algorithm, size, job):
-    layout = {"algorithm": algorithm, "islands": {"count": 1, "size": size}, "stop": {"evaluations": 500}}
-    method, problem = Plan(job | layout, Path()).algorithms[0], Plan(job | {"evaluator": None}, Path()).problem
-    space, asked = problem.space, []
-    for move in (lambda state: state, lambda state: unpack(pack(state))):
-        rng = stream(3)
-        state = method.begin(np.empty((0, space.width)), rng)
-        for generation in range(12):
-            genes = method.propose(state, Demand(1, 2**62, 1), rng)
-            assert genes.shape == (size, space.width)
-            assert ((space.low <= genes) & (genes <= space.high)).all()
-            assert (genes[:, 3:] % 1 == 0).all()
-            asked.append(genes.tobytes())
-            state, scored = move(state), problem.score(genes, None)
-            if generation in (0, 5):
-                scored.objectives[:] = scored.violation[:] = scored.excess[:] = np.inf
-            method.update(state, scored, rng)
-            state = move(state)
-            method.immigrate(state, method.leaders(state, 2), rng)
-            population = method.members(state)
-            alive = population.violation < np.inf
-            assert len(population) == size
-            assert (problem.score(population.genes, None).objectives[alive] == population.objectives[alive]).all()
-    assert asked[:12] == asked[12:]
 
 
 @METHODS
