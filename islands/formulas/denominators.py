@@ -60,7 +60,7 @@ class Denominators:
         return self._known[step] if step else common_denominator(np.unique(self._inputs[first:][:length]).tolist())
 
     def _of_step(self, step: Step) -> int:
-        op, data = step.op, np.empty(0) if step.data is None else step.data
+        op, data = step.op, np.asarray(step.data)
         if op in _INTEGERS:
             return 1
         if op in (Op.CONSTANT, Op.LOOK_UP):

@@ -108,9 +108,7 @@ def _check(node: ast.expr) -> None:
         _check_call(node)
     elif isinstance(node, ast.Attribute):
         if node.attr != "T":
-            raise FormulaError(
-                f".{node.attr:.40} is not allowed; write functions and constants bare: sum(x), pi; {_BACKTICKS}"
-            )
+            raise FormulaError(f".{node.attr:.40} is not allowed; write sum(x) and pi bare; {_BACKTICKS}")
     elif isinstance(node, ast.Constant):
         if isinstance(node.value, bytes | complex) or (isinstance(node.value, int) and node.value >> 1023):
             raise FormulaError("constants are real numbers below 1e308, or text")

@@ -68,9 +68,10 @@ triu(D * x, 1); tril(outer(x, x)); eye(5) * x + ones((5, 5)) + zeros(5); array([
 b & b[::-1]; k in [1, 2]; k not in p; alloy == "al"; alloy != "ti"; alloy in ("al", "steel")
 ("al" if y > 0 else "ti") == alloy; x[k + 3] if k < 2 else 0; k < 2 and x[k + 3]; x[9] if len(x) > 9 else 1
 sum(x[None] * ones((300, 1)), axis=0); radians(x)
-sum(diff(x > 0)); diff(x > 0, 2); diff(D * x > 0, axis=0); diff(b); diff((x > 0) * (w < 0)); diff(max(D * x > 1, axis=0))
-x[(w > 0) * (w < 0.8)]; x[max(D > 1, axis=0)]; x[minimum(w > 0, w < 0.8)]; x[abs(w > 0)]; x[mask]; x[diff(D[:, 0] > 0) * 1]
-(D * x)[triu(D > 0, 1)]; (D * x)[diag(w > 0)]; (D * x)[outer(w > 0, mask)]; x[square(w > 0)]; diff(median(D * x > 0, axis=0))
+sum(diff(x > 0)); diff(x > 0, 2); diff(D * x > 0, axis=0); diff(b); diff((x > 0) * (w < 0))
+x[(w > 0) * (w < 0.8)]; x[max(D > 1, axis=0)]; x[minimum(w > 0, w < 0.8)]; x[abs(w > 0)]; x[mask]
+(D * x)[triu(D > 0, 1)]; (D * x)[diag(w > 0)]; (D * x)[outer(w > 0, mask)]; x[square(w > 0)]
+diff(max(D * x > 1, axis=0)); x[diff(D[:, 0] > 0) * 1]; diff(median(D * x > 0, axis=0))
 x[1 * (y > 1)]; 1 * (x > 0) + (x > 1); (x > 0) @ w
 """
 
