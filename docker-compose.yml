@@ -18,7 +18,7 @@ services:
       - data:/data
     stop_grace_period: 45s
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/healthz')"]
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/healthz', trust_env=False).raise_for_status()"]
       interval: 10s
       start_period: 60s
 

@@ -11,6 +11,7 @@ import httpx
 
 from islands.client.connection import Connection
 from islands.errors import Unreachable
+from islands.io.display import printable
 from service.settings import StartError
 from workers.cluster import versions
 from workers.environment import address_towards, is_loopback
@@ -27,12 +28,7 @@ def join(url: str, token: str, workers: int | None, gpus: int | None) -> None:
     connection = Connection(url, token, patience=0, first_patience=0)
     with suppress(KeyboardInterrupt), closing(connection), warming_kernels():
         while True:
-            invitation = _invitation(connection)
-            if invitation is None:
-                _say(f"Waiting for a controller at {connection.url}")
-            while invitation is None:
-                time.sleep(_POLL_SECONDS)
-                invitation = _invitation(connection)
+            invitation = _await_invitation(connection)
             _check(connection, invitation)
             try:
                 _serve_session(connection, invitation, workers, gpus)
@@ -41,11 +37,27 @@ def join(url: str, token: str, workers: int | None, gpus: int | None) -> None:
                 time.sleep(_POLL_SECONDS)
 
 
-def _invitation(connection: Connection) -> dict[str, Any] | None:
+def _await_invitation(connection: Connection) -> dict[str, Any]:
+    said = None
+    while True:
+        try:
+            return _invitation(connection)
+        except Unreachable as error:
+            if str(error) != said:
+                _say(f"Waiting for a controller: {error}")
+            said = str(error)
+        time.sleep(_POLL_SECONDS)
+
+
+def _invitation(connection: Connection) -> dict[str, Any]:
+    return connection.request("GET", "/v1/cluster", timeout=5).json()
+
+
+def _has_restarted(connection: Connection, invitation: dict[str, Any]) -> bool:
     try:
-        return connection.request("GET", "/v1/cluster", timeout=5).json()
+        return _invitation(connection)["session"] != invitation["session"]
     except Unreachable:
-        return None
+        return False
 
 
 def _check(connection: Connection, invitation: dict[str, Any]) -> None:
@@ -64,7 +76,7 @@ def _serve_session(connection: Connection, invitation: dict[str, Any], workers: 
     options = NodeOptions(address_towards(address), workers, gpus, head=address)
     with closing(RayNode(options, invitation["token"])) as node:
         joined = False
-        while node.alive and (_invitation(connection) or invitation)["session"] == invitation["session"]:
+        while node.alive and not _has_restarted(connection, invitation):
             if not joined and node.has_replied():
                 node.wait_until_up()
                 joined = True
@@ -75,4 +87,4 @@ def _serve_session(connection: Connection, invitation: dict[str, Any], workers: 
 
 
 def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)

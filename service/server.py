@@ -13,6 +13,7 @@ from typing import cast
 import uvicorn
 from fastapi import FastAPI
 
+from islands.io.display import printable_log
 from islands.processes.owner import when_owner_ends
 from service.api.access import Access
 from service.api.app import create_app
@@ -34,7 +35,7 @@ _log = logging.getLogger(__name__)
 def run_server(
     listener: socket.socket, data: Path, token: str, cluster: Cluster, limits: Mapping[str, float], owned: bool
 ) -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
+    logging.basicConfig(handlers=[printable_log()], level=logging.WARNING)
     sys.setswitchinterval(0.001)  # a finished call should not wait long for the interpreter
     with ExitStack() as stack:
         try:
@@ -53,7 +54,9 @@ def run_server(
 
         access = Access(token)
         app = create_app(Controller(store, scheduler, loop), access, cluster.invitation())
-        config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=1, ws="none")
+        config = uvicorn.Config(
+            app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=1, ws="none"
+        )
         server = _Server(config, lambda: _fault(loop, cluster))
         host, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -1,5 +1,6 @@
 """The Python client of a running service."""
 
+import io
 import json
 import os
 import time
@@ -7,18 +8,19 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import IO, TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
 import httpx
 
 from islands import plots
-from islands.client.connection import Connection
+from islands.client.connection import Connection, log
 from islands.client.discovery import DEFAULT_URL
 from islands.client.progress import Show, show_progress
 from islands.errors import JobError
+from islands.io.display import printable
 from islands.io.jobfile import JobSource, load_job, plain
-from islands.io.rows import by_island, cells
+from islands.io.rows import by_island, cells, next_page_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +30,7 @@ State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 TableName = Literal["history", "population", "evaluations", "front"]
 
 ENDED = ("succeeded", "failed", "cancelled")
-_PAGE = 10_000
+_FIRST_PAGE_ROWS = 16
 
 
 class Client:
@@ -62,8 +64,7 @@ class Client:
 
         Submissions with the same `key` make one job. Raises JobError for a job that cannot run.
         """
-        data, files = load_job(job)
-        data |= plain(changes)
+        data, files = load_job(job, changes)
         evaluator = data.get("evaluator")
         if callable(evaluator.get("function") if isinstance(evaluator, dict) else evaluator):
             raise JobError(
@@ -171,15 +172,39 @@ class JobHandle:
 
     def population(self) -> list[Data]:
         """A row for each individual, with a column for each variable and objective."""
-        return self._pages("population")
+        return list(self.rows("population"))
 
     def evaluations(self) -> list[Data]:
         """A row for each stored call of the evaluator, with its outputs or its failure."""
-        return self._pages("evaluations")
+        return list(self.rows("evaluations"))
+
+    def rows(self, table: Literal["population", "evaluations"]) -> Iterator[Data]:
+        """The same rows one by one, for a table that is too large for memory."""
+        offset, limit = 0, _FIRST_PAGE_ROWS
+        while True:
+            reply = self._connection.request("GET", f"{self._path}/{table}", params={"limit": limit, "offset": offset})
+            page = reply.json()
+            yield from (dict(cells(row)) for row in page[table])
+            offset += len(page[table])
+            if not page[table] or offset >= page["total"]:
+                break
+            limit = next_page_rows(len(page[table]), len(reply.content))
+        _warn_if_partial(page.get("partial"))
+
+    def fronts(self) -> list[list[dict[str, float]]]:
+        """For each run, the objectives of each point on its front."""
+        return self._connection.get(f"{self._path}/fronts")["fronts"]
 
     def csv(self, table: TableName) -> str:
-        """The whole of one of those tables, as text for a spreadsheet."""
-        return self._connection.request("GET", f"{self._path}/{table}.csv").text
+        """The whole of a table, as text for a spreadsheet."""
+        text = io.BytesIO()
+        self.save_csv(table, text)
+        return text.getvalue().decode()
+
+    def save_csv(self, table: TableName, file: str | Path | IO[bytes]) -> None:
+        """Writes the same to a path, or to a binary file that can seek, without holding it in memory."""
+        with open(file, "wb") if isinstance(file, str | Path) else nullcontext(file) as opened:
+            _warn_if_partial(self._connection.download(f"{self._path}/{table}.csv", opened).get("X-Partial"))
 
     def plot(self, path: str | Path | None = None, kind: plots.Kind | None = None) -> "Figure":
         """Draws the picture that suits the job, or `kind`, and saves it if `path` is given."""
@@ -188,13 +213,10 @@ class JobHandle:
         picture = self._connection.get(f"{self._path}/picture")
         return plots.plot({**self.result(), **history, "picture": picture}, path, kind)
 
-    def _pages(self, table: TableName) -> list[Data]:
-        rows: list[Data] = []
-        while True:
-            page = self._connection.get(f"{self._path}/{table}", limit=_PAGE, offset=len(rows))
-            rows += (dict(cells(row)) for row in page[table])
-            if not page[table] or len(rows) >= page["total"]:
-                return rows
+
+def _warn_if_partial(partial: str | None) -> None:
+    if partial:
+        log.warning("Partial: %s. Of very quick calls, only the latest are stored.", printable(partial))
 
 
 def _events(lines: Iterator[str]) -> Iterator[dict[str, str]]:

@@ -1,22 +1,25 @@
 """Requests to a controller, repeated while it restarts."""
 
-import ipaddress
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import httpx
 
 from islands.client.discovery import token_for
+from islands.client.proxies import ASKED, choose_proxy, usual_proxy
 from islands.errors import JobError, ServiceError, Unreachable
+from islands.io.display import printable
 
 log = logging.getLogger("islands")
 
+_PROXY_REFUSAL = 407
 _NOT_READY = (502, 503, 504)
 _TIMEOUT = httpx.Timeout(120, connect=5)
+_DOWNLOAD_TIMEOUT = httpx.Timeout(3600, connect=5)
 
 
 class Connection:
@@ -27,19 +30,23 @@ class Connection:
             address = httpx.URL()
         if address.scheme not in ("http", "https") or not address.host or not 0 <= (address.port or 0) < 2**16:
             raise Unreachable(f"{url!r} is not an address; give one such as http://127.0.0.1:8000")
-        self._host = address.host
+        self._address = address
         self.url = str(address.copy_with(fragment=None, query=None)).rstrip("/")
         self._given_token = self._token = token
         self._patience = patience
         self._allowed = min(first_patience, patience)
         self._lost_at: float | None = None
         self._warned = False
-        self._http = httpx.Client(
-            base_url=self.url,
-            timeout=_TIMEOUT,
-            trust_env=not _is_loopback(address.host),  # a proxy has no business with the token of a local service
-            verify=address.scheme == "https",  # loading certificates takes longer than most requests
-        )
+        proxy = choose_proxy(address)
+        self._through = f" through the proxy {proxy.rpartition('://')[2].rpartition('@')[2]}" if proxy else ""
+        try:
+            # Loading certificates takes longer than most requests.
+            transport = httpx.HTTPTransport(proxy=proxy, verify=address.scheme == "https")
+        except (ValueError, ImportError, httpx.InvalidURL) as error:
+            raise Unreachable(f"cannot reach {self.url}{self._through}: {error}") from None
+        except OSError as error:
+            raise Unreachable(f"cannot load the certificates in SSL_CERT_FILE: {error.strerror}") from None
+        self._http = httpx.Client(base_url=self.url, timeout=_TIMEOUT, transport=transport)
 
     def close(self) -> None:
         self._http.close()
@@ -76,6 +83,20 @@ class Connection:
         finally:
             reply.close()
 
+    def download(self, path: str, file: IO[bytes]) -> httpx.Headers:
+        """Writes a reply to a file as it comes. After a lost connection it starts again."""
+        start = file.tell()
+        while True:
+            try:
+                # The controller writes all of a table before it sends any.
+                with closing(self._send("GET", path, stream=True, timeout=_DOWNLOAD_TIMEOUT)) as reply:
+                    file.writelines(reply.iter_bytes())
+                    return reply.headers
+            except httpx.TransportError as error:
+                self.pause(error)
+                file.seek(start)
+                file.truncate()
+
     def pause(self, cause: Exception) -> None:
         """Waits before another try, or gives up if the controller has been away for too long."""
         self._token = self._given_token  # a controller that is only now starting may make a new one
@@ -84,16 +105,24 @@ class Connection:
             self._lost_at = now
             self._warned = False
         away = now - self._lost_at
-        if away >= self._allowed:
+        route = f"{self.url}{self._through} ({printable(str(cause) or type(cause).__name__)})"
+        if away >= self._allowed or _is_bad_certificate(cause):
             self._lost_at = None
-            raise Unreachable(
-                f"cannot reach {self.url} ({cause or type(cause).__name__}); "
-                "start the service with `islands serve`, or give its address in ISLANDS_URL"
-            ) from None
+            raise Unreachable(f"cannot reach {route}; {self._advice(cause)}") from None
         if away > 1 and not self._warned:
             self._warned = True
-            log.warning("Cannot reach %s; trying for up to %.0f s.", self.url, self._allowed)
+            log.warning("Cannot reach %s; trying for up to %.0f s.", route, self._allowed)
         time.sleep(min(0.1 + away / 4, 2))
+
+    def _advice(self, cause: Exception) -> str:
+        if _is_bad_certificate(cause):
+            return "if you trust whoever signed its certificate, name theirs in SSL_CERT_FILE"
+        if self._through:
+            return "check the proxy, and that the service is running"
+        advice = "start the service with `islands serve`, or give its address in ISLANDS_URL"
+        if usual_proxy(self._address):
+            advice += f". Your proxy was not used, as it could read the token; use https, or name it in {ASKED}"
+        return advice
 
     def _send(
         self, method: str, path: str, file: Path | None = None, stream: bool = False, **options: Any
@@ -102,7 +131,7 @@ class Connection:
             with file.open("rb") as content:
                 return self._send(method, path, content=content, **options)
         request = self._http.build_request(method, path, **options)
-        self._token = self._token or token_for(self._host)
+        self._token = self._token or token_for(self._address.host)
         if self._token:
             if not (self._token.isascii() and self._token.isprintable()):
                 raise ServiceError("the token holds characters that no token has; check ISLANDS_TOKEN", 401)
@@ -112,8 +141,8 @@ class Connection:
             reply.read()
         # A request that a shutdown cuts short gets a bare 500; the controller's own errors are JSON.
         cut_short = reply.status_code == 500 and "json" not in reply.headers.get("content-type", "")
-        if cut_short or reply.status_code in _NOT_READY:
-            raise httpx.NetworkError(f"it answered {reply.status_code}")
+        if cut_short or reply.status_code in (*_NOT_READY, _PROXY_REFUSAL):
+            raise httpx.NetworkError(f"it answered {reply.status_code} {reply.reason_phrase}")
         self._allowed, self._lost_at = self._patience, None
         if not reply.is_success:
             raise self._refusal(reply)
@@ -132,9 +161,5 @@ class Connection:
         return JobError(field or "", message) if status in (413, 422) else ServiceError(message, status)
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
+def _is_bad_certificate(error: Exception) -> bool:
+    return "CERTIFICATE_VERIFY_FAILED" in str(error)  # httpx keeps only the text of OpenSSL's error

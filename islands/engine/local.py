@@ -18,7 +18,7 @@ from islands.engine.search import Search
 from islands.errors import JobError, JobFailed
 from islands.evaluators.outcomes import Outcome
 from islands.io.files import lay_out
-from islands.io.jobfile import load_job, plain
+from islands.io.jobfile import load_job
 
 _SHOW_SECONDS = 0.1
 
@@ -46,8 +46,7 @@ def run(job: Mapping[str, Any] | str | Path, progress: bool = False, **changes: 
     `evaluator`, or its `function`, may be a plain callable. Raises JobError for a bad job. A job that fails later
     returns, as it does over HTTP, with the state "failed" and the cause in `error`.
     """
-    data, local_files = load_job(job)
-    data |= plain(changes)
+    data, local_files = load_job(job, changes)
     function = _take_function(data)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))

@@ -1,5 +1,6 @@
 """How figures and users' text are worded for people, in terminals and pictures."""
 
+import logging
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +12,18 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 def printable(text: object) -> str:
     """Spells out the characters that a terminal would obey instead of showing."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
+
+
+def printable_log() -> logging.Handler:
+    """A log on standard error. Its tracebacks can hold users' text."""
+
+    class Printable(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return printable(super().format(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Printable("%(asctime)s %(message)s"))
+    return handler
 
 
 def number(value: float | None, digits: int = 7) -> str:

@@ -15,11 +15,13 @@ from islands.io.text import read_text
 JobSource = Mapping[str, Any] | str | Path
 
 
-def load_job(job: JobSource) -> tuple[dict[str, Any], dict[str, Path]]:
+def load_job(job: JobSource, changes: Mapping[str, Any] = {}) -> tuple[dict[str, Any], dict[str, Path]]:
     """The job's data, and its local files by the name under which they reach the workers.
 
     `files` as a list names files and folders beside the job file (for a dict, in the current folder), and is taken out
     of the data. As a table it stays in. A callable evaluator is left as it is.
+
+    `changes` replace the job's keys. Files that they list may also be in the current folder.
     """
     if isinstance(job, Mapping):
         data, folder = plain(job), Path.cwd()
@@ -33,6 +35,10 @@ def load_job(job: JobSource) -> tuple[dict[str, Any], dict[str, Path]]:
         folder = path.absolute().parent
     else:
         raise JobError("", f"a job is a dict or the path of a job file, not a {type(job).__name__}")
+    data |= plain(changes)
+    listed = data["files"] if "files" in changes and isinstance(data["files"], list) else []
+    if not all(os.path.exists(folder / str(entry)) for entry in listed):
+        folder = Path.cwd()
     if isinstance(data.get("files"), str):
         raise JobError("files", f"should be a list; write [{json.dumps(data['files'][:100])}]")
     files = _find_files(data.pop("files"), folder) if isinstance(data.get("files"), list) else {}

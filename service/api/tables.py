@@ -1,22 +1,29 @@
 """Routes that show a job's history, individuals and calls."""
 
+import json
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from islands.core.serialization import pack
 from islands.engine import tables
 from islands.engine.results import Answers, Json, individual, strict
-from islands.io.rows import by_island
+from islands.io.rows import by_island, next_page_rows
+from service.api import jobs
 from service.api.bodies import json_reply
 from service.api.context import Control
 from service.api.jobs import Limit, Offset
-from service.api.spreadsheets import csv_reply
+from service.api.table_replies import Table, as_csv, as_json
+from service.controller import Controller
 
 router = APIRouter(prefix="/jobs/{id}", tags=["tables"])
 
 Format = Literal["json", "csv"] | None
 _PAGE_GENES = 2_000_000  # wide solutions come in shorter pages
+_ALL_ROWS = 2**53
+_FIRST_READ_ROWS, _MOST_READ_ROWS = 16, 2_000  # calls taken from the store at once
 
 
 @router.get("/history")
@@ -29,7 +36,7 @@ def history(request: Request, control: Control, id: str, run: Offset | None = No
     if not _wants_csv(request, format):
         return json_reply({"history": rows} | band)
     flat = by_island(rows)
-    return csv_reply("history", flat, len(flat))
+    return as_csv(Table("history", flat, len(flat)))
 
 
 @router.get("/population")
@@ -37,16 +44,8 @@ def population(
     request: Request, control: Control, id: str, limit: Limit = 1_000, offset: Offset = 0, format: Format = None
 ) -> Response:
     """The individuals on each island, each island's best first."""
-    state = control.state(id)
-    rows: list[Json] = []
-    total = 0
-    with control.reading(id) as plan:
-        end = offset + min(limit, max(_PAGE_GENES // plan.problem.space.width, 1))
-        for run, island, members in tables.populations(plan, state):
-            shown = members.ranking()[max(offset - total, 0) : max(end - total, 0)]
-            rows += [{"run": run, "island": island} | individual(plan.problem, members, row) for row in shown]
-            total += len(members)
-    return _page(request, format, "population", rows, total)
+    table = _population(control, id, _page_rows(control, id, limit), offset)
+    return as_csv(table) if _wants_csv(request, format) else as_json(table)
 
 
 @router.get("/evaluations")
@@ -54,10 +53,30 @@ def evaluations(
     request: Request, control: Control, id: str, limit: Limit = 1_000, offset: Offset = 0, format: Format = None
 ) -> Response:
     """Each stored call of the evaluator, with its outputs or the cause of its failure."""
+    table = _evaluations(control, id, _page_rows(control, id, limit), offset)
+    return as_csv(table) if _wants_csv(request, format) else as_json(table)
+
+
+@router.get("/{table}.csv")
+def download(
+    request: Request, control: Control, id: str, table: Literal["history", "population", "evaluations", "front"]
+) -> Response:
+    """The whole of a table as one CSV file."""
+    if table == "history":
+        return history(request, control, id, format="csv")
+    if table == "front":
+        front = json.loads(bytes(jobs.result(control, id).body))["front"]
+        return as_csv(Table("front", front, len(front)))
+    return as_csv((_population if table == "population" else _evaluations)(control, id, _ALL_ROWS, 0))
+
+
+@router.get("/fronts")
+def fronts(control: Control, id: str) -> Response:
+    """For each run, the objectives of each point on its front."""
+    state = control.state(id)
     with control.reading(id) as plan:
-        total, page = control.store.calls(id).page(min(limit, max(_PAGE_GENES // plan.problem.space.width, 1)), offset)
-        rows = [row for calls, shown in page for row in tables.evaluations(plan, calls, shown)]
-    return _page(request, format, "evaluations", rows, total)
+        runs = (Answers.of_run(plan.problem, run, state.finales.get(run.number)) for run in state.runs)
+        return json_reply({"fronts": [[point["objectives"] for point in run.front()] for run in runs]})
 
 
 @router.get("/picture")
@@ -85,5 +104,46 @@ def _wants_csv(request: Request, format: Format) -> bool:
     return format == "csv" or (format is None and "text/csv" in request.headers.get("accept", ""))
 
 
-def _page(request: Request, format: Format, name: str, rows: list[Json], total: int) -> Response:
-    return csv_reply(name, rows, total) if _wants_csv(request, format) else json_reply({name: rows, "total": total})
+def _page_rows(control: Controller, id: str, limit: int) -> int:
+    with control.reading(id) as plan:
+        return min(limit, max(_PAGE_GENES // plan.problem.space.width, 1))
+
+
+def _population(control: Controller, id: str, limit: int, offset: int) -> Table:
+    state = control.state(id)
+    with control.reading(id) as plan:
+        islands = list(tables.populations(plan, state))
+
+    def rows() -> Iterator[Json]:
+        ranked = ((run, island, members, row) for run, island, members in islands for row in members.ranking())
+        for run, island, members, row in islice(ranked, offset, offset + limit):
+            with control.reading(id) as plan:
+                described = individual(plan.problem, members, row)
+            yield {"run": run, "island": island} | described
+
+    return Table("population", rows(), sum(len(members) for _, _, members in islands))
+
+
+def _evaluations(control: Controller, id: str, limit: int, offset: int) -> Table:
+    with control.reading(id) as plan:
+        made = control.status(id)[0]["calls"] if plan.problem.has_evaluator else 0
+    stored = control.store.calls(id)
+    first_count = min(limit, _FIRST_READ_ROWS)
+    total, first_page = stored.page(first_count, offset)
+    end = min(offset + limit, total)  # a running job never stops adding rows
+
+    def rows() -> Iterator[Json]:
+        start, count, page = offset, first_count, first_page
+        while page:
+            size = 0
+            for calls, shown in page:
+                size += len(pack(calls)) * len(shown) // len(calls)
+                with control.reading(id) as plan:
+                    described = list(tables.evaluations(plan, calls, shown))
+                yield from described
+            start += count
+            count = min(next_page_rows(count, size), _MOST_READ_ROWS, end - start)
+            page = stored.page(count, start)[1] if count > 0 else []
+
+    partial = f"this table holds {total:,} of the job's {made:,} calls" if total < made else None
+    return Table("evaluations", rows(), total, partial)

@@ -1,6 +1,7 @@
 """The `islands` command."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -43,6 +44,21 @@ app = typer.Typer(
 )
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import, and no other command needs it
+
+        print(f"islands {version('islands')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """The commands that only look."""
 
-import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from islands.io.display import number
 from islands.plots import Kind, check_plot
 from service.cli import views
 from service.cli.connect import IdOrNewest, OwnRun, Url, connect, open_job
-from service.cli.terminal import Data, Exit, Json, note, print_json
+from service.cli.terminal import Data, Exit, Json, note, print_file, print_json
 
 
 def status(id: IdOrNewest = None, url: Url = None, json: Json = False, data: Data = None) -> None:
@@ -38,7 +38,9 @@ def result(
     with open_job(id, url, data) as job:
         found = job.wait(progress=True) if wait and not OwnRun.find(id) else job.result()
         if csv:
-            sys.stdout.buffer.write(job.csv(csv).encode())
+            with tempfile.TemporaryFile() as table:
+                job.save_csv(csv, table)
+                print_file(table)
         else:
             (print_json if json else views.show_result)(found)
     if found["state"] == "failed" or (wait and found["state"] != "succeeded"):

@@ -1,9 +1,11 @@
 """What all commands share: where they print, and how they end."""
 
 import json
+import shutil
+import sys
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import IO, Annotated, Any, NoReturn
 
 import typer
 
@@ -30,6 +32,15 @@ class Exit(IntEnum):
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, allow_nan=False))
+
+
+def print_file(file: IO[bytes]) -> None:
+    """A terminal gets text that it cannot obey; a pipe or a file gets the very bytes."""
+    file.seek(0)
+    if sys.stdout.isatty():
+        sys.stdout.writelines(printable(line.decode()) for line in file)
+    else:
+        shutil.copyfileobj(file, sys.stdout.buffer)
 
 
 def note(message: str) -> None:

@@ -14,7 +14,6 @@ from islands.io.jobfile import parse_job
 from islands.spec.base import Model, parse
 from service.api.access import require_token
 from service.api.bodies import json_reply, parse_table, read_body
-from service.dashboard import downloads
 from service.dashboard.examples import read_examples
 
 _HEADERS = {
@@ -45,7 +44,6 @@ _router = APIRouter(include_in_schema=False)
 
 def mount(app: FastAPI) -> None:
     app.include_router(_router)
-    app.include_router(downloads.router, dependencies=[Depends(require_token)])
     app.mount("/static", _files)
 
 

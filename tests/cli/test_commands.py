@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -90,6 +91,21 @@ def test_users_text_is_never_markup_or_an_escape(islands):
     assert "Nothing feasible was found" in shown
     assert shown.count(r"[/bold] :smile: \x1b[2J") >= 4
     assert r"[/bold] :smile: \x1b[2J" in islands("list").out
+
+
+def test_a_table_is_text_in_a_terminal_and_exact_in_a_file(islands, monkeypatch):
+    text = "a\x1b]0;title\x07\x9b2J\rb"
+    job = with_model(f"return {{'value': x[0], {text!r}: {text!r}}}", stop={"evaluations": 1})
+    id = json.loads(islands("run", job, "--json").out)["id"]
+    assert islands("result", id, "--csv", "evaluations").out.count(text) == 2
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    shown = islands("result", id, "--csv", "evaluations").out
+    assert shown.count(r"a\x1b]0;title\x07\x9b2J\rb") == 2
+    assert shown.replace("\n", "").isprintable()
+
+
+def test_the_version(islands):
+    assert islands("--version").out == f"islands {version('islands')}\n"
 
 
 @pytest.mark.parametrize(

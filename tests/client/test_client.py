@@ -1,4 +1,5 @@
 import http.server
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -85,12 +86,17 @@ def test_refusals_name_their_cause(client, service):
         islands.Client("ftp://")
 
 
-def test_the_token_does_not_go_through_a_proxy_to_loopback(service, monkeypatch):
-    for name in ("http_proxy", "all_proxy"):
-        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    assert islands.Client(service.url, service.token, first_patience=0).workers()["total"] == 3
+def test_files_may_be_listed_by_keyword(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "jobs").mkdir()
+    job = SPHERE | {"evaluator": {"type": "python", "function": "a:f"}, "minimize": "value", "stop": {"evaluations": 3}}
+    (tmp_path / "jobs/job.json").write_text(json.dumps(job | {"files": ["absent.py"]}))
+    (tmp_path / "a.py").write_text("def f(x): return 7")
+    for source in (job, "jobs/job.json"):
+        for result in (islands.run(source, files=["a.py"]), client.submit(source, files=["a.py"]).wait()):
+            assert result["best"]["objectives"] == {"fitness": 7}
+    (tmp_path / "jobs/a.py").write_text("def f(x): return 8")
+    assert islands.run("jobs/job.json", files=["a.py"])["best"]["objectives"] == {"fitness": 8}
 
 
 def test_a_token_on_disk_is_only_for_this_machine(tmp_path, monkeypatch):

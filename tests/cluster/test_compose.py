@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 import islands
 from tests.jobs import PLAIN_CALLS, SMALL_ISLANDS, answer, logged, logging_job, python_job
-from tests.servers import ISLANDS, TOKEN, Process, eventually
+from tests.servers import ISLANDS, TOKEN, Process, eventually, free_port
 
 ENVIRONMENT = os.environ | {"ISLANDS_TOKEN": TOKEN}
 
@@ -35,6 +36,13 @@ def test_only_http_is_published_and_everything_restarts(services):
     assert [(port["host_ip"], port["target"]) for port in services["controller"]["ports"]] == [("127.0.0.1", 8000)]
     assert "ports" not in services["worker"] and "healthcheck" in services["controller"]
     assert {service["restart"] for service in services.values()} == {"unless-stopped"}
+
+
+def test_the_health_check_uses_no_proxy(services, service):
+    _, _, *arguments = services["controller"]["healthcheck"]["test"]
+    arguments = [argument.replace("http://127.0.0.1:8000", service.url) for argument in arguments]
+    environment = os.environ | {"http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": "", "NO_PROXY": ""}
+    assert subprocess.run([sys.executable, *arguments], env=environment).returncode == 0
 
 
 def ip(command):

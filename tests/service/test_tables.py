@@ -3,8 +3,12 @@
 import csv
 import io
 import json
+import tracemalloc
+from pathlib import Path
 
+import islands
 from islands.core import limits
+from islands.io.spreadsheet import write_csv
 from tests.jobs import SPHERE, python_job
 
 TEN_GENERATIONS = SPHERE | {
@@ -78,6 +82,56 @@ def test_only_the_latest_cheap_calls_are_kept(service):
     assert result["calls"] == 250_001 and limits.CHEAP_CALLS_KEPT <= total <= limits.CHEAP_CALLS_KEPT + 3000
     last = service.get(path, offset=total - 2)["evaluations"]
     assert [(row["generation"], row["index"]) for row in last] == [(83, 999), (83, 1000)]
+    partial = f"this table holds {total:,} of the job's 250,001 calls"
+    assert service.get(path, limit=1)["partial"] == partial
+    reply = service.http.get(f"/v1/{path}", params={"format": "csv", "limit": 2})
+    assert reply.headers["X-Partial"] == partial
+    assert [row["partial"] for row in csv.DictReader(io.StringIO(reply.text))] == [partial, ""]
+
+
+def test_a_late_column_reaches_every_row():
+    file = io.BytesIO()
+    write_csv([{"a": None}, {"a": "two\r\nlines", "b": {"c": [1, "@x"]}}, {"d": 2.5, "a": 1}], file)
+    assert list(csv.reader(io.StringIO(file.getvalue().decode(), newline=""))) == [
+        ["a", "b.c[0]", "b.c[1]", "d"],
+        ["", "", "", ""],
+        ["two\r\nlines", "1", "'@x", ""],
+        ["1", "", "", "2.5"],
+    ]
+
+
+def peak_growth_mb(pid, action):
+    def megabytes(key):
+        return int(Path(f"/proc/{pid}/status").read_text().split(key)[1].split()[0]) / 1024
+
+    Path(f"/proc/{pid}/clear_refs").write_text("5")  # resets the peak
+    before = megabytes("VmRSS:")
+    action()
+    return megabytes("VmHWM:") - before
+
+
+def test_large_outputs_are_streamed(service, tmp_path):
+    source = """
+import numpy, time
+def f(x):
+    time.sleep(0.011)
+    return {"value": x[0], "field": numpy.full((10, 600), x[1])}
+"""
+    result = service.run(python_job(source) | {"algorithm": "ga", "stop": {"evaluations": 100}})
+    path, pid = f"jobs/{result['id']}/evaluations", service.popen.pid
+    assert service.get(path, limit=1)["partial"] is None
+    with islands.Client(service.url, service.token) as client:
+        job = client.job(result["id"])
+        tracemalloc.start()
+        assert peak_growth_mb(pid, lambda: job.save_csv("evaluations", tmp_path / "calls.csv")) < 25
+        client_peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak_growth_mb(pid, lambda: service.http.get(f"/v1/{path}").raise_for_status()) < 25
+        assert client_peak < (tmp_path / "calls.csv").stat().st_size / 3
+        with open(tmp_path / "calls.csv") as file:
+            pairs = zip(csv.DictReader(file), job.rows("evaluations"), strict=True)
+            same = [float(line["outputs.field[9][599]"]) == row["variables.x[1]"] for line, row in pairs]
+    assert same == [True] * result["calls"]
 
 
 def test_a_front_can_be_had_as_csv(service):
