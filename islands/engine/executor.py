@@ -17,7 +17,9 @@ class Executor:
         self._plan = plan
         self._evaluator: Evaluator | None = None
         if plan.job.evaluator is not None:
-            self._evaluator = open_evaluator(plan.job.evaluator, plan.problem.space, plan.folder, environment, function)
+            self._evaluator = open_evaluator(
+                plan.job.evaluator, plan.problem.space, plan.folder, environment, function, plan.problem.definitions()
+            )
 
     def execute(self, task: Task) -> Answer:
         if isinstance(task, Evaluate):

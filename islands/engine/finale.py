@@ -16,7 +16,7 @@ from islands.engine.front import extend_front
 from islands.engine.plan import Plan
 from islands.engine.records import Notes
 from islands.engine.tasks import Finale
-from islands.evaluators.outcomes import Outcome, Outcomes, column
+from islands.evaluators.outcomes import Outcome, Outcomes, as_numbers
 from islands.problems.base import Problem
 
 FINALISTS = 8  # that each island names
@@ -140,6 +140,6 @@ def best_rows(members: Population) -> Ints:
 
 
 def _mean(cells: list[Any]) -> Any:
-    numbers = column(cells)
+    numbers = as_numbers(cells)
     varies = isinstance(numbers, np.ndarray) and (numbers != numbers[0]).any()
     return np.mean(numbers, axis=0) if varies else cells[0]

@@ -45,7 +45,7 @@ class Plan:
         self._application = APPLICATIONS.find(job.problem["type"]) if job.problem else None
         self.batch = job.evaluator is not None and job.evaluator.type == "python" and job.evaluator.batch
         if job.evaluator is not None:
-            check_evaluator(job.evaluator, problem.space, files)
+            check_evaluator(job.evaluator, problem.space, files, problem.definitions())
         default_stop = problem.default_stop()
         if not job.stop.model_dump(exclude_none=True):
             job.stop = parse(Stop, default_stop)

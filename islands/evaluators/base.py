@@ -1,6 +1,8 @@
 """The contract between an evaluator and the engine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from islands.core.arrays import Floats, Ints
 from islands.evaluators.outcomes import Outcomes
@@ -10,6 +12,13 @@ SLOW_SECONDS = 0.01  # a call that takes this long is stored at once, and never 
 
 class Interrupted(Exception):
     """`Evaluator.interrupt` ended the call."""
+
+
+class Definition(NamedTuple):
+    """An entry of `define`, as a command's fields see it."""
+
+    sample: Callable[[], Any]  # JSON data of its type and shape
+    read: Callable[[Floats], Any] | None  # its value for one row of values; None if it needs the call's outputs
 
 
 class Evaluator(ABC):
@@ -26,7 +35,10 @@ class Evaluator(ABC):
 
     @abstractmethod
     def interrupt(self) -> None:
-        """From any thread: ends the running call's whole process tree. The evaluator cannot be used again."""
+        """From any thread: ends the running call's whole process tree. The evaluator cannot be used again.
+
+        A plain callable in this process is ended if `evaluate` is on the main thread, and is otherwise waited for.
+        """
 
     @abstractmethod
     def close(self) -> None:

@@ -7,6 +7,7 @@ import traceback
 CAUSE_CHARACTERS = 8_000
 TAIL_BYTES = 4_000  # of what a process printed
 
+_TAIL_FOLLOWS = "; it last printed:"
 _OUR_STACK = re.compile(r'^  File "[^"\n]*/islands/evaluators/child/.*', re.MULTILINE | re.DOTALL)  # of faulthandler
 
 
@@ -34,7 +35,8 @@ def explain(error: BaseException) -> list[str]:
 
 def describe_exit(status: int) -> str:
     if status >= 0:
-        return f"exited with status {status}"
+        shells_report = ", as a shell does when its program is killed for a lack of memory"
+        return f"exited with status {status}{shells_report if status == 128 + signal.SIGKILL else ''}"
     name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
     meaning = "often a lack of memory" if -status == signal.SIGKILL else signal.strsignal(-status)
     return f"was killed by {name} ({meaning})"
@@ -42,7 +44,13 @@ def describe_exit(status: int) -> str:
 
 def with_tail(cause: str, printed: bytes | bytearray) -> str:
     tail = _OUR_STACK.sub("", printed[-TAIL_BYTES:].decode(errors="replace")).strip()
-    return f"{cause}; it last printed:\n{tail}" if tail else cause
+    return f"{cause}{_TAIL_FOLLOWS}\n{tail}" if tail else cause
+
+
+def in_one_line(cause: str) -> str:
+    """A cause in one line: a traceback's last, or our own words and then the last line that was printed."""
+    *earlier, last = cause.strip().split("\n")
+    return f"{earlier[0]} {last}" if earlier and earlier[0].endswith(_TAIL_FOLLOWS) else last
 
 
 def _is_ours(module: str) -> bool:

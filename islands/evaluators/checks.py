@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from islands.core import limits
 from islands.errors import JobError, unknown
+from islands.evaluators.base import Definition
 from islands.evaluators.template import Template, read_template
 from islands.space import Space
 from islands.space.discrete import Choice
@@ -19,9 +20,11 @@ _SEARCHED_BYTES = 4 * 2**20
 _SEED_CLASH = "clashes with the seed that an evaluator can ask for; rename the variable"
 
 
-def check_evaluator(spec: EvaluatorSpec, space: Space, files: Mapping[str, Path]) -> None:
+def check_evaluator(
+    spec: EvaluatorSpec, space: Space, files: Mapping[str, Path], defined: Mapping[str, Definition]
+) -> None:
     if spec.type == "command":
-        _check_command(spec, space, files)
+        _check_command(spec, space, files, defined)
         return
     _check_function(spec.function, files)
     if spec.type == "python" and "seed" in space.variables:
@@ -43,14 +46,16 @@ def _check_function(reference: str, files: Mapping[str, Path]) -> None:
         )
 
 
-def _check_command(spec: CommandSpec, space: Space, files: Mapping[str, Path]) -> None:
+def _check_command(
+    spec: CommandSpec, space: Space, files: Mapping[str, Path], defined: Mapping[str, Definition]
+) -> None:
     if not spec.argv[0]:
         raise JobError("evaluator.argv.0", "is empty; name the program")
     if spec.output is not None:
         path = PurePosixPath(spec.output)
         if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in spec.output:
             raise JobError("evaluator.output", 'should be a file inside the call\'s folder, such as "result.json"')
-    names = {*space.variables, "seed"}
+    names = {*space.variables, *defined, "seed"}
     texts = {f"evaluator.argv.{n}": argument for n, argument in enumerate(spec.argv)}
     for field, argument in texts.items():
         if "\0" in argument:
@@ -70,10 +75,10 @@ def _check_command(spec: CommandSpec, space: Space, files: Mapping[str, Path]) -
     if "seed" in used and "seed" in space.variables:
         raise JobError("variables.seed", _SEED_CLASH)
     unused = [name for name in space.variables if name not in used]
-    if not used and "templates" not in spec.model_fields_set:
+    if used <= defined.keys() and "templates" not in spec.model_fields_set:
         _check_for_forgotten_templates(spec, space, files)
     for field, template in templates.items():
-        _check_fields(template, space, field)
+        _check_fields(template, space, defined, field)
         # Scripts and data have braces of their own, so a name counts as a slip only if a variable is going unused.
         for name in list(dict.fromkeys(template.strangers))[:20] if unused else []:
             if _BARE_FIELD.fullmatch(texts[field]) or get_close_matches(name.lower()[:100], unused[:500], cutoff=0.8):
@@ -94,10 +99,15 @@ def _check_for_forgotten_templates(spec: CommandSpec, space: Space, files: Mappi
             raise JobError("evaluator.templates", f"{name} has a {{field}} for every variable; {mend}")
 
 
-def _check_fields(template: Template, space: Space, field: str) -> None:
+def _check_fields(template: Template, space: Space, defined: Mapping[str, Definition], field: str) -> None:
     for found in dict.fromkeys(template.fields):
         variable = space.variables.get(found.name)
         sample = variable.show(variable.decode(variable.low[None])[0]) if variable else 0
+        if found.name in defined:
+            sample = defined[found.name].sample()
+            if defined[found.name].read is None:
+                mend = f"write {{{{{found.name}}}}} for the text itself"
+                raise JobError(field, f"{{{found.name}}} is defined by outputs, which come after the call; {mend}")
         if found.element is not None and (not isinstance(sample, list) or found.element >= len(sample)):
             mend = f"has elements 0 to {len(sample) - 1}" if isinstance(sample, list) else "is not an array"
             raise JobError(field, f"{{{found.name}[{found.element}]}} does not exist: {found.name} {mend}")

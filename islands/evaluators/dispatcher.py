@@ -1,6 +1,7 @@
 """Cuts rows into requests, and decides what a crash or a timeout costs."""
 
 import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ _WORKING_FOLDER = re.compile(r"""(?<![^\s"'(=])/[^\s"']{0,200}/islands-evaluator
 
 
 class Dispatcher(Evaluator):
-    def __init__(self, spec: EvaluatorSpec, space: Space, host: Host) -> None:
+    def __init__(
+        self, spec: EvaluatorSpec, space: Space, host: Host, defined: Mapping[str, Callable[[Floats], Any]]
+    ) -> None:
+        self._defined = defined
         self._spec = spec
         self._space = space
         self._host = host
@@ -96,6 +100,7 @@ class Dispatcher(Evaluator):
             columns: Any = {
                 name: [variable.show(row[variable.values]) for row in values] for name, variable in variables
             }
+            columns |= {name: [read(row) for row in values] for name, read in self._defined.items()}
         else:
             columns = {name: variable.arguments(values[:, variable.values]) for name, variable in variables}
         response = self._host.ask(CallRequest(columns, seeds, whole, failed_tries))
@@ -118,7 +123,7 @@ def _outcomes(records: list[Any]) -> Outcomes:
         sound: Any = next((reply for reply in replies if type(reply) is not list), {})
         replies = [sound if type(reply) is list else reply for reply in replies]
     if kinds - {list, dict} and dict not in kinds:
-        return Outcomes({"value": np.array(replies)}, seconds, failed)
+        return Outcomes({"value": np.array(replies) if kinds == {float} else column(replies)}, seconds, failed)
     tables = [reply if type(reply) is dict else {"value": reply} for reply in replies]
     names = {name: None for table in tables for name in table}
     return Outcomes({name: column([table.get(name) for table in tables]) for name in names}, seconds, failed)

@@ -1,4 +1,4 @@
-"""Where the user's code runs: in this process, or in a child that can be killed."""
+"""Where the user's code runs: the contract, and a child process that can be killed."""
 
 import os
 import pickle
@@ -9,19 +9,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from islands.core import limits
 from islands.core.serialization import unpack
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
 from islands.evaluators.causes import TAIL_BYTES, describe_exit, with_tail
-from islands.evaluators.child.runner import Runner
 from islands.evaluators.child.supervisor import ENDED, KILL, START
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, Journal
+from islands.evaluators.memory import CHECK_SECONDS, MemoryWatch
 from islands.evaluators.spawn import Supervisor, socket_pair, start_supervisor
 from islands.evaluators.wire import CallRequest, Setup, SpinWait, receive, send
 
@@ -38,6 +37,14 @@ class Died(Exception):
     cause: str
     seconds: float = 0.0
     failed_tries: int | None = None  # of the call that is to blame, this one included; None when no call is
+
+
+class _Verdict(NamedTuple):
+    """Why a runner that still lives is to be killed."""
+
+    failure: str
+    cause: str
+    call: tuple[float, float]  # the journal's END and BEGAN then
 
 
 class Host(ABC):
@@ -68,27 +75,6 @@ class Host(ABC):
         missing = "ModuleNotFoundError" in cause or "FileNotFoundError" in cause
         mend = "\nWhat is missing must be listed in the job's `files`, or installed on the workers." if missing else ""
         return JobFailed(f"the evaluator {what} cannot run on node {socket.gethostname()}: {cause}{mend}")
-
-
-class ThisProcess(Host):
-    """For a plain callable. Ctrl-C passes through, and an interrupt waits for the running call."""
-
-    def __init__(self, setup: Setup, function: Callable[..., Any]) -> None:
-        super().__init__(setup)
-        self.journal = Journal()
-        self._runner = Runner(self.journal, (Exception, SystemExit))
-        self._loaded = self._runner.load(setup, Path(), function)
-
-    def ask(self, request: CallRequest) -> dict[str, Any]:
-        self._read(self._loaded)
-        self.journal.clear()
-        return self._read(self._runner.answer(request))
-
-    def interrupt(self) -> None:
-        self.interrupted = self._runner.stopped = True
-
-    def close(self) -> None:
-        self.interrupt()
 
 
 class Child(Host):
@@ -165,28 +151,30 @@ class Child(Host):
 
     def _exchange(self, supervisor: Supervisor, message: bytes, timeout: float | None) -> bytes:
         assert self._channel is not None
-        marks, overdue = self.journal.marks, None
+        marks, memory = self.journal.marks, MemoryWatch(supervisor.root)
+        verdict = None
         with suppress(ConnectionError):  # the runner has gone, or has garbled its socket
             send(self._channel, message)
             self._spin.wait(self._events)
             while True:
-                left = None
-                if timeout is not None:
-                    call, began = marks[END], marks[BEGAN]
-                    left = began + timeout - monotonic() if began else timeout
-                    if left <= 0:
-                        overdue = call, began
-                        break
-                ready = self._wait(supervisor, left)
+                call = _, began = marks[END], marks[BEGAN]
+                left = began + timeout - monotonic() if timeout and began else timeout or CHECK_SECONDS
+                if left <= 0:
+                    verdict = _Verdict("timeout", f"the call took longer than its timeout of {timeout:g} s", call)
+                    break
+                if memory.must_end():
+                    verdict = _Verdict("crash", "the process was ended for taking nearly all the free memory", call)
+                    break
+                ready = self._wait(supervisor, min(left, CHECK_SECONDS))
                 if self._channel.fileno() in ready:
                     return receive(self._channel, limits.EVALUATOR_BATCH_BYTES)
                 if ready:
                     break
-        raise self._bury(supervisor, overdue)
+        raise self._bury(supervisor, verdict)
 
-    def _wait(self, supervisor: Supervisor, seconds: float | None) -> list[int]:
+    def _wait(self, supervisor: Supervisor, seconds: float) -> list[int]:
         """The sockets that are ready. Meanwhile it takes what the user's code prints."""
-        ready = [file for file, _ in self._events.poll(None if seconds is None else min(seconds, 3600) * 1000)]
+        ready = [file for file, _ in self._events.poll(seconds * 1000)]
         if supervisor.printed in ready:
             ready.remove(supervisor.printed)
             self._take_printed(supervisor)
@@ -207,10 +195,10 @@ class Child(Host):
                 with suppress(OSError, ValueError):
                     sys.stderr.write(chunk.decode(errors="replace") + ending)
 
-    def _bury(self, supervisor: Supervisor, overdue: tuple[float, float] | None) -> Exception:
+    def _bury(self, supervisor: Supervisor, verdict: _Verdict | None) -> Exception:
         """Waits until the runner's tree is gone, and says why it went."""
         self._drop_channel()
-        if overdue is None:  # a process closes its files just before it ends: let it give its own status
+        if verdict is None:  # a process closes its files just before it ends: let it give its own status
             self._await_exit(supervisor)
         ended = b""
         with suppress(ConnectionError):
@@ -224,9 +212,9 @@ class Child(Host):
             self._dismiss()
             return Died("crash", with_tail("the process that supervises the call ended", self._printed))
         marks = self.journal.marks
-        blamed = marks[BEGAN] and overdue in (None, (marks[END], marks[BEGAN]))
-        if overdue:
-            failure, cause = "timeout", f"the call took longer than its timeout of {self.setup.spec['timeout']:g} s"
+        blamed = marks[BEGAN] and (verdict is None or verdict.call == (marks[END], marks[BEGAN]))
+        if verdict:
+            failure, cause, _ = verdict
         else:
             failure, cause = "crash", f"the process {describe_exit(*ENDED.unpack(ended))}"
         cause = with_tail(cause, self._printed)

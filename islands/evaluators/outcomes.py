@@ -29,7 +29,7 @@ class Outcomes:
     """Replies by column, so that cheap calls cost no Python object each.
 
     An output is an array with a leading axis of candidates, or else a list, with None where a reply lacks it.
-    Failed rows of an array hold anything.
+    A reply reads the same whichever others it is held with. Failed rows of an array hold anything.
     """
 
     columns: dict[str, np.ndarray | list[Any]]
@@ -56,15 +56,29 @@ class Outcomes:
         failure, cause = self.failed.get(index, (None, None))
         replied = failure in (None, "nan")
         outputs = {name: cells[index] for name, cells in self.columns.items() if replied and cells[index] is not None}
+        outputs = {name: cell.item() if isinstance(cell, np.generic) else cell for name, cell in outputs.items()}
         return Outcome(outputs, float(self.seconds[index]), failure, cause)
 
 
 def column(cells: list[Any]) -> np.ndarray | list[Any]:
-    """One output of several replies: an array when all are numeric and of one shape, else the list as it is."""
+    """One output of several replies: an array if that changes no cell's type or value, else the list as it is."""
+    types = set(map(type, cells))
+    if types == {float}:
+        return np.array(cells)
+    if len(types) != 1 or not isinstance(cells[0], int | np.number | np.bool_ | np.ndarray):
+        return cells
+    if types == {np.ndarray} and len({cell.dtype for cell in cells}) > 1:
+        return cells
+    array = as_numbers(cells)
+    return cells if types == {int} and getattr(array, "dtype", None) == np.float64 else array
+
+
+def as_numbers(cells: np.ndarray | list[Any]) -> np.ndarray | list[Any]:
+    """A column for arithmetic: an array when all its cells are numeric and of one shape, whatever their types."""
     if any(isinstance(cell, str) for cell in cells[:1]):
         return cells
     try:
-        array = np.array(cells)
+        array = np.asarray(cells)
     except ValueError:  # ragged
         return cells
     return array if array.dtype.kind in "biuf" else cells

@@ -53,16 +53,18 @@ class Supervisor:
         arguments = os.getpid(), *files, str(self.scratch)
         try:
             if function is None:
-                wait: Callable[[], object] = subprocess.Popen(
+                process = subprocess.Popen(
                     [sys.executable, "-c", _BOOT, *map(str, arguments), *map(os.path.abspath, sys.path)],
                     stdin=subprocess.DEVNULL,
                     stdout=printing,
                     stderr=printing,
                     pass_fds=files,
                     env=environment,
-                ).wait
+                )
+                self.root = process.pid
+                wait: Callable[[], object] = process.wait
             else:
-                subreaper = os.fork() or self._become_subreaper(arguments, printing, environment, function)
+                subreaper = self.root = os.fork() or self._become_subreaper(arguments, printing, environment, function)
                 wait = lambda: os.waitpid(subreaper, 0)  # noqa: E731
         finally:
             for file in (*files, printing):

@@ -25,7 +25,7 @@ class Field(NamedTuple):
         if self.element is not None:
             value = value[self.element]
         if self.format:
-            return " ".join(format(number, self.format) for number in (value if isinstance(value, list) else [value]))
+            return " ".join(format(number, self.format) for number in _flat(value))
         return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -55,6 +55,10 @@ class Template:
 
     def fill(self, values: Mapping[str, Any]) -> str:
         return "".join(part if isinstance(part, str) else part.write(values[part.name]) for part in self._parts)
+
+
+def _flat(value: Any) -> list[Any]:
+    return [number for item in value for number in _flat(item)] if isinstance(value, list) else [value]
 
 
 def read_template(path: Path) -> str:

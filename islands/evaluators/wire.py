@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from islands.processes.threads import thread_count
+
 _LENGTH = struct.Struct("Q")
 _SPIN_SECONDS = 0.0003
 _RESTING_TURNS = 20
@@ -21,6 +23,11 @@ class Setup(NamedTuple):
     spec: dict[str, Any]
     names: list[str]  # of the variables
     folder: Path
+    defined: list[str]  # the other names that a command's fields may have
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.spec["resources"].get("cpus", 1))
 
 
 class CallRequest(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
+from islands.core.cancellation import raise_if_cancelled
 from islands.core.population import Scored
 from islands.formulas.interpreter import VECTOR, score_rows
 from islands.formulas.ops import Op
@@ -16,6 +17,7 @@ _COPIES = (Op.GATHER, Op.JOIN)
 _CACHED_VALUES = 5_000  # about what a first-level cache holds
 _MOST_VALUES = 100_000
 _LONG_LOOP = 96
+_WORK_AT_ONCE = 2**24  # elements: a tenth of a second or so, after which a cancel is noticed
 
 
 class Program:
@@ -42,6 +44,8 @@ class Program:
         results = homes[results >> OFFSET_BITS] + (results & _OFFSET_MASK)
         header = [cells, _lanes(loop, cells), 1 + len(order) - len(loop), results, 0, 0, 0, 0]
         self._code = np.array([header, *lines], np.int64)
+        work = sum(step.size * (step.q if step.op == Op.MATMUL else 1) for step in loop)
+        self._rows_at_once = max(_WORK_AT_ONCE // max(work, 1), header[1])
         self._tables, self._constants = tables.array(), constants.array()
 
     def score(self, genes: Floats, values: Floats) -> Scored:
@@ -49,7 +53,14 @@ class Program:
         objectives, excess = np.empty((rows, self._objectives)), np.empty((rows, self._excesses))
         violation = np.empty(rows)
         values = np.ascontiguousarray(values, np.float64)
-        score_rows(self._code, self._tables, self._constants, values, objectives, violation, excess)
+        program = self._code, self._tables, self._constants
+        if rows <= self._rows_at_once:
+            score_rows(*program, values, objectives, violation, excess)
+        else:
+            for first in range(0, rows, self._rows_at_once):
+                raise_if_cancelled()
+                part = slice(first, first + self._rows_at_once)
+                score_rows(*program, values[part], objectives[part], violation[part], excess[part])
         return Scored(genes, objectives, violation, excess, self._equalities)
 
 

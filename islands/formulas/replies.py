@@ -10,7 +10,7 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.population import Scored
 from islands.errors import JobError, unknown
-from islands.evaluators.outcomes import Outcomes
+from islands.evaluators.outcomes import Outcomes, as_numbers
 from islands.formulas.program import Program
 from islands.formulas.sheet import MissingOutput, Sheet, Slot
 from islands.formulas.syntax import spelling
@@ -71,7 +71,9 @@ class Replies:
 
     def _groups(self, outcomes: Outcomes) -> Iterator[tuple[Any, tuple[Slot, ...], list[np.ndarray]]]:
         """Rows whose outputs have the same shapes, with those outputs as matrices."""
-        columns = {name: outcomes.columns[name] for name in self._sheet.scored_outputs if name in outcomes.columns}
+        columns = {
+            name: as_numbers(outcomes.columns[name]) for name in self._sheet.scored_outputs if name in outcomes.columns
+        }
         arrays = {n: cells for n, cells in columns.items() if isinstance(cells, np.ndarray) and _is_numeric(cells)}
         if len(arrays) == len(columns):
             slots = tuple(Slot(name, cells.shape[1:], False) for name, cells in arrays.items())

@@ -4,13 +4,16 @@ import ast
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from islands.core import limits
+from islands.core.arrays import Floats
 from islands.errors import JobError, unknown
+from islands.evaluators.base import Definition
 from islands.formulas.constraints import Excess, equality_columns, excesses
 from islands.formulas.definitions import read_definitions
 from islands.formulas.denominators import CONTINUOUS, Denominators, denominator_of
@@ -55,6 +58,7 @@ class Sheet:
         self.variables, self.specs = space.variables if space else {}, job.variables
         self.tolerance, self.has_evaluator = job.tolerance, job.evaluator is not None
         self.constants, self.defined = read_definitions(job, files)
+        self._written = job.define
         self.goals = [(parse(text, field), sign) for field, text, sign in goals]
         self.constraints = [parse(text, f"constraints.{n}") for n, text in enumerate(job.constraints)]
         scored = [goal for goal, _ in self.goals] + self.constraints
@@ -96,6 +100,25 @@ class Sheet:
             return {n: _show(x, *shown[n]) if finite else None for n, (x, finite) in zip(shown, pairs, strict=True)}
 
         return report
+
+    def definition(self, name: str) -> Definition:
+        """A constant or a defined formula, for the fields of a command. Nothing is assembled until it is read."""
+        if name in self.defined and set(self._outputs_of([self.defined[name]])) - CONSTANTS.keys():
+            return Definition(lambda: None, None)
+        scope = self._checked
+        with scope.at(f"define.{name}"):
+            value = scope.look_up(name)
+            number = scope.guard(value.as_kind("number"))
+        if number.constant:
+            written = self._written[name]
+            fixed = cache(lambda: _as_field(number.data, value) if isinstance(written, str | dict) else written)
+            return Definition(fixed, lambda _: fixed())
+        program = cache(lambda: Program(scope.tape, number.packed(), number.data.size, 0, equality_columns([])))
+
+        def read(values: Floats) -> Any:
+            return _as_field(program().score(values[None], values[None]).objectives, value)
+
+        return Definition(lambda: _as_field(np.zeros(value.shape), value), read)
 
     def _outputs_of(self, formulas: Iterable[Formula]) -> list[str]:
         """The names that these formulas need from an evaluator, or that one may override."""
@@ -245,3 +268,10 @@ def _show(number: float, kind: str, options: tuple[Any, ...] | None) -> Any:
     if options is None:
         return bool(number) if kind == "truth" else number
     return options[int(number)] if number >= 0 else None
+
+
+def _as_field(numbers: Floats, value: Value) -> Any:
+    """Whole numbers have no point, since a program may read them as integers."""
+    cells = [_show(x, value.kind, value.options) for x in numbers.ravel().tolist()]
+    cells = [int(x) if type(x) is float and x.is_integer() and abs(x) <= limits.WHOLE_NUMBER else x for x in cells]
+    return np.array(cells, object).reshape(value.shape).tolist()

@@ -10,6 +10,7 @@ import numpy as np
 
 from islands.core.arrays import Floats
 from islands.core.population import Population, Scored
+from islands.evaluators.base import Definition
 from islands.evaluators.outcomes import Outcomes
 from islands.space import Space
 from islands.spec.base import Model
@@ -56,6 +57,10 @@ class Problem(ABC):
         if self.match:
             return self.space.decode(genes.reshape(-1, self.space.width)).reshape(len(genes), -1)
         return self.space.decode(genes)
+
+    def definitions(self) -> Mapping[str, Definition]:
+        """The names, other than variables, that a command's fields may have."""
+        return {}
 
     def encode(self, solution: Mapping[str, Any], field: str) -> Floats:
         """The genes of an entry of `initial`."""

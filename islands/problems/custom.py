@@ -9,6 +9,7 @@ from islands.core import limits
 from islands.core.arrays import Floats
 from islands.core.population import Scored
 from islands.errors import JobError
+from islands.evaluators.base import Definition
 from islands.evaluators.outcomes import Outcomes
 from islands.formulas.replies import Replies
 from islands.formulas.sheet import Sheet
@@ -27,6 +28,8 @@ class CustomProblem(Problem):
         self.objectives = [Objective(name, sign) for name, (_, _, sign) in goals.items()]
         # A match's score is not a formula of the user's, so no variable may hide the output that it reads.
         self._sheet = Sheet(job, None if self.match else self.space, files, list(goals.values()))
+        is_command = job.evaluator is not None and job.evaluator.type == "command"
+        self._field_names = [name for name in job.define if is_command and name != "seed"]
         self._program = None if self.has_evaluator else self._sheet.scorer(())
 
     def score(self, genes: Floats, outcomes: Outcomes | None) -> Scored:
@@ -44,6 +47,9 @@ class CustomProblem(Problem):
         if not self._sheet.defined:
             return evaluated
         return evaluated | self._replies.report(self._inputs(genes[None])[0], evaluated)
+
+    def definitions(self) -> Mapping[str, Definition]:
+        return {name: self._sheet.definition(name) for name in self._field_names}
 
     @cached_property
     def _replies(self) -> Replies:

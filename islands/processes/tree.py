@@ -7,10 +7,15 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from typing import NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:  # it is seldom needed, and would slow the start of every evaluator
+    import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _UNKILLABLE_SECONDS = 10
+_CLOCK_TICK_SECONDS = 0.01  # to which Linux rounds a process's start down
 
 
 def exit_with_descendants(*folders: str) -> NoReturn:
@@ -29,12 +34,34 @@ def adopt_orphans() -> None:
 def end_descendants() -> None:
     deadline = time.monotonic() + _UNKILLABLE_SECONDS
     while reap_children() and time.monotonic() < deadline:
-        import psutil  # seldom needed, and slow to import
+        import psutil
 
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                process.kill()
+        kill_all(psutil.Process().children(recursive=True))
         time.sleep(0.001)
+
+
+def recent_descendants(thread: int, seconds: float) -> "list[psutil.Process]":
+    """The processes that one of our threads started in the last `seconds`, and theirs. Only Linux can tell."""
+    import psutil
+
+    found = []
+    with suppress(FileNotFoundError):
+        children = Path(f"/proc/self/task/{thread}/children").read_text().split()
+        earliest = time.clock_gettime(time.CLOCK_BOOTTIME) - seconds - _CLOCK_TICK_SECONDS
+        for pid in children:
+            with suppress(psutil.Error):
+                child = psutil.Process(int(pid))
+                if child.create_time() - psutil.boot_time() >= earliest:
+                    found += [child, *child.children(recursive=True)]
+    return found
+
+
+def kill_all(processes: "list[psutil.Process]") -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def kill_group(leader: int) -> None:

@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from islands.evaluators.causes import in_one_line
 from islands.io.display import duration, headline, number, printable
 
 Data = Mapping[str, Any]
@@ -95,8 +96,7 @@ def _show_summary(status: Data) -> None:
     if failures := [f"{count:,} {failure}" for failure, count in status["failures"].items() if count]:
         say(_text("failed evaluations: ", "yellow"), ", ".join(failures))
         for cause in status["causes"][:5]:
-            last_line = (cause["cause"] or "").strip().rpartition("\n")[2]
-            say(f"  {cause['count']:,} x {cause['failure']}: {last_line[:300]}")
+            say(f"  {cause['count']:,} x {cause['failure']}: {in_one_line(cause['cause'] or '')[:300]}")
     if status["error"]:
         say(_text("error: ", "red"), status["error"])
 

@@ -19,7 +19,7 @@ def checked(folder, table, files, variables=None):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     job = parse(Job, {"variables": variables or X, "evaluator": table})
     space = Space(job.variables)
-    check_evaluator(job.evaluator, space, {name: folder / name for name in files})
+    check_evaluator(job.evaluator, space, {name: folder / name for name in files}, {})
     return job.evaluator, space
 
 

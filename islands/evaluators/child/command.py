@@ -14,8 +14,10 @@ import numpy as np
 from islands.core import limits
 from islands.evaluators.causes import TAIL_BYTES, CallFailed, describe_exit, too_large, with_tail
 from islands.evaluators.child.functions import Call, Columns
+from islands.evaluators.child.scripts import explain_start, read_for_unix
 from islands.evaluators.child.workspace import Workspace
-from islands.evaluators.template import Template, read_template
+from islands.evaluators.template import Template
+from islands.evaluators.wire import Setup
 from islands.processes.tree import adopt_orphans, end_descendants
 
 _UNUSABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC)
@@ -29,14 +31,15 @@ class CannotStart(Exception):
 class Command:
     """Its columns hold JSON data."""
 
-    def __init__(self, spec: dict[str, Any], names: list[str], source: Path, scratch: Path) -> None:
-        known = {*names, "seed"}
+    def __init__(self, setup: Setup, scratch: Path) -> None:
+        spec, source, known = setup.spec, setup.folder, {*setup.names, *setup.defined, "seed"}
+        self._variables = setup.names
         program, *arguments = spec["argv"]
         own = os.path.normpath(program)
         if not os.path.isabs(own) and os.path.isfile(source / own):
             program = f"./{own}"
         self._argv = [Template(argument, known) for argument in (program, *arguments)]
-        self._templates = {name: Template(read_template(source / name), known) for name in spec["templates"]}
+        self._templates = {name: Template(_read_template(source / name), known) for name in spec["templates"]}
         self._output: str | None = spec["output"]
         self._workspace = Workspace(source, scratch, runnable=[own])
         adopt_orphans()
@@ -45,13 +48,13 @@ class Command:
         ready = [self._workspace.fresh()]  # now, so that copying big files does not count against the timeout
 
         def call(row: int) -> Any:
-            variables = {name: cells[row] for name, cells in columns.items()}
-            return self._call(variables, int(seeds[row]), ready.pop() if ready else self._workspace.fresh())
+            values = {"seed": int(seeds[row])} | {name: cells[row] for name, cells in columns.items()}
+            return self._call(values, ready.pop() if ready else self._workspace.fresh())
 
         return call
 
-    def _call(self, variables: dict[str, Any], seed: int, folder: Path) -> Any:
-        values = {"seed": seed} | variables
+    def _call(self, values: dict[str, Any], folder: Path) -> Any:
+        variables = {name: values[name] for name in self._variables}
         for name, template in self._templates.items():
             (folder / name).write_bytes(template.fill(values).encode(errors="surrogateescape"))
         status, printed, complaints = self._run([argument.fill(values) for argument in self._argv], variables, folder)
@@ -72,7 +75,7 @@ class Command:
             try:
                 process = subprocess.Popen(argv, stdin=given, stdout=pipe, stderr=pipe, cwd=folder, env=environment)
             except OSError as error:
-                cause = f"{argv[0]!r} cannot be started: {error.strerror}"
+                cause = f"{argv[0]!r} cannot be started: {explain_start(argv[0], folder, error)}"
                 fixed = error.errno in _UNUSABLE and not self._argv[0].fields
                 raise (CannotStart if fixed else CallFailed)(cause) from None
         printed, complaints = bytearray(), bytearray()
@@ -87,6 +90,10 @@ class Command:
         for reader in readers:
             reader.join()
         return status, printed, complaints
+
+
+def _read_template(path: Path) -> str:
+    return read_for_unix(path).decode(errors="surrogateescape")
 
 
 def _keep_end(pipe: IO[bytes], end: bytearray, size: int, relay: bool) -> None:

@@ -46,7 +46,11 @@ class Plain:
 
 class Batch(Plain):
     def whole(self, columns: Columns, seeds: np.ndarray) -> Columns:
-        return clean_batch(self.function(**self._with_seeds(columns, seeds)), len(seeds))
+        pid = os.getpid()
+        reply = self.function(**self._with_seeds(columns, seeds))
+        if os.getpid() != pid:  # a helper that the function forked, which owes no reply
+            sys.exit()
+        return clean_batch(reply, len(seeds))
 
     def calls(self, columns: Columns, seeds: np.ndarray) -> Call:
         def call(row: int) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import pickle
 import select
 import socket
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from io import TextIOWrapper
@@ -14,6 +15,7 @@ from time import monotonic
 from typing import Any, cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from islands.core import limits
 from islands.core.serialization import pack, packer
@@ -26,6 +28,16 @@ from islands.evaluators.child.workspace import private_copy
 from islands.evaluators.journal import BEGAN, END, FAILED_TRIES, FULL, Journal
 from islands.evaluators.wire import CallRequest, Setup, SpinWait, receive, send
 
+_pid = os.getpid()  # noted at each fork, since asking after every call would slow the cheapest by a tenth
+
+
+def _note_fork() -> None:
+    global _pid
+    _pid = os.getpid()
+
+
+os.register_at_fork(after_in_child=_note_fork)
+
 
 class Runner:
     """Its responses are packed tables: empty, or with `columns` or `failed` for a batch, or `unusable` with a cause."""
@@ -36,6 +48,7 @@ class Runner:
         self._pack = packer()
         self._caller: Any = None
         self._retries = 0
+        self._pid = os.getpid()
         self.stopped = False
 
     def load(self, setup: Setup, scratch: Path, function: Callable[..., Any] | None) -> bytes:
@@ -43,15 +56,17 @@ class Runner:
         self._retries = spec["retries"]
         try:
             if spec["type"] == "command":
-                self._caller = Command(spec, setup.names, setup.folder, scratch)
+                self._caller = Command(setup, scratch)
                 return pack({})
             if function is None:
                 function = load_function(spec["function"], private_copy(setup.folder, scratch))
+                self._exit_if_helper()
             if spec["type"] == "match":
                 self._caller = Match(function)
             else:
                 self._caller = (Batch if spec["batch"] else Plain)(function, setup.names)
-        except self._caught as error:
+        except BaseException as error:
+            self._catch(error)
             return pack({"unusable": explain(error)[1]})
         return pack({})
 
@@ -68,7 +83,8 @@ class Runner:
         try:
             columns = self._caller.whole(request.columns, request.seeds)
             response = pack({"columns": columns, "seconds": monotonic() - began})
-        except self._caught:
+        except BaseException as error:
+            self._catch(error)
             return pack({"failed": True})
         limit = min(limits.EVALUATOR_BATCH_BYTES, limits.EVALUATOR_OUTPUT_BYTES * len(request.seeds))
         return response if len(response) <= limit else pack({"failed": True})
@@ -78,6 +94,7 @@ class Runner:
         call = self._caller.calls(request.columns, request.seeds)
         marks, memory, pack_record = self._journal.marks, self._journal.memory, self._pack
         end, failed_tries = int(marks[END]), request.failed_tries
+        pid = self._pid
         memory.seek(end)
         for row in range(len(request.seeds)):
             first = began = monotonic()
@@ -86,6 +103,8 @@ class Runner:
                 marks[BEGAN] = began
                 try:
                     reply = call(row)
+                    if _pid != pid:
+                        self._exit_if_helper()
                     seconds = monotonic() - first
                     record = pack_record((seconds, reply if type(reply) is float else clean_reply(reply)))
                     if len(record) > limits.EVALUATOR_OUTPUT_BYTES:
@@ -93,10 +112,11 @@ class Runner:
                     break
                 except CannotStart:
                     raise
-                except self._caught as error:
+                except BaseException as error:
+                    self._catch(error)
                     failed_tries += 1
                     began = monotonic()
-                    if failed_tries > self._retries:
+                    if failed_tries > self._retries or self.stopped:
                         seconds = began - first
                         record = pack_record((seconds, explain(error)))
                         break
@@ -106,12 +126,36 @@ class Runner:
                 break
         return pack({})
 
+    def _catch(self, error: BaseException) -> None:
+        self._exit_if_helper(error)
+        if not isinstance(error, self._caught):
+            raise error
+
+    def _exit_if_helper(self, error: BaseException | None = None) -> None:
+        """A process that the user's code forked ends when it leaves that code, or it would answer in our place."""
+        if os.getpid() == self._pid:
+            return
+        status = 1
+        try:
+            code = error.code if isinstance(error, SystemExit) else error and explain(error)[1]
+            if code is None or isinstance(code, int):
+                status = (code or 0) % 256
+            else:
+                print(code, file=sys.stderr)
+            traceback.clear_frames(error.__traceback__ if error else None)  # which closes the files that it held
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(status)
+
 
 def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> None:
     """The life of a runner process. It trusts its owner's pickles; the owner is sent none."""
     for file in (channel, journal):
         os.set_inheritable(file, False)
     faulthandler.enable()
+    with suppress(OSError):  # should memory run out too quickly for the owner, Linux ends a call and nothing of ours
+        Path("/proc/self/oom_score_adj").write_text("1000")
     if "numpy.random" in sys.modules:
         np.random.seed()  # or every fork would draw the same numbers
     runner = Runner(Journal(journal), (BaseException,))
@@ -120,6 +164,8 @@ def serve(channel: int, journal: int, function: Callable[..., Any] | None) -> No
     with socket.socket(fileno=channel) as owner, suppress(ConnectionError):
         owner.setblocking(True)
         setup, scratch = pickle.loads(receive(owner))
+        if function is not None:
+            threadpool_limits(setup.threads)
         response = runner.load(setup, scratch, function)
         requests, spin = select.poll(), SpinWait()
         requests.register(owner, select.POLLIN)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from islands.evaluators.child.scripts import is_windows_script, read_for_unix
 from islands.processes.tree import remove_folder
 
 
@@ -59,6 +60,10 @@ class Workspace:
         # The copy keeps the source's older time, so a write shows even within one tick of the file system's clock.
         copy = Path(shutil.copy2(self._source / name, folder / name))
         copy.chmod(copy.stat().st_mode | stat.S_IWUSR | (stat.S_IXUSR if name in self._runnable else 0))
+        if is_windows_script(copy):
+            copy.write_bytes(read_for_unix(copy))
+            status = (self._source / name).stat()
+            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

@@ -12,7 +12,7 @@ export function failuresPanel() {
     const keys = causes.map(({ failure, cause, count: times }) => {
       const key = `${failure}: ${cause}`;
       if (!entries.has(key)) {
-        const lastLine = shorten((cause ?? "").trim().split("\n").pop(), 160);
+        const lastLine = shorten((cause ?? "").trim().replace(/^(.*; it last printed:)[^]*\n/, "$1 ").split("\n").pop(), 160);
         const summary = h("summary", {}, h("span", { class: "badge failed" }), " ", lastLine);
         entries.set(key, list.appendChild(h("details", {}, summary, h("pre", { tabindex: 0 }, cause))));
       }
