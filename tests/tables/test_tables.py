@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -155,3 +156,71 @@ def test_numbers_come_back_exactly(rows, separator, header):
 def test_reading_text_imports_nothing_heavy():
     code = "import sys, islands.io.text; assert not {'numpy', 'numba', 'bs4'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+MATRIX = np.random.default_rng(0).uniform(1, 99, (8, 8)).round(1)
+
+
+@pytest.mark.parametrize("matrix", [MATRIX, MATRIX.round(), MATRIX[:5], MATRIX[:, :3], np.tile(MATRIX, (30, 30))])
+@pytest.mark.parametrize("options", [{}, {"index": False}, {"sep": "\t"}, {"sep": ";", "decimal": ","}])
+def test_an_unlabelled_matrix_from_pandas(saved, matrix, options):
+    assert np.array_equal(read_matrix(saved(pd.DataFrame(matrix).to_csv(**options)), "file"), matrix)
+
+
+def test_numbers_along_an_edge_are_read_rightly_or_doubted(saved):
+    integers = MATRIX.astype(int)
+    distances, ids = integers * (1 - np.eye(8, dtype=int)), range(101, 125, 3)
+    on_a_line = np.abs(np.subtract.outer(range(8), range(8)))
+    routes = np.array([[0, 1, 2], [0, 2, 1], [1, 2, 0], [1, 0, 2]])
+    for matrix, text in [
+        (integers, pd.DataFrame(integers).to_csv()),
+        (integers, pd.DataFrame(integers, ids, ids).to_csv()),
+        (integers, pd.DataFrame(integers, ids, ids).to_csv(index_label="from")),
+        (distances, pd.DataFrame(distances).to_csv(index=False)),
+        (on_a_line, pd.DataFrame(on_a_line).to_csv(index=False)),
+        (on_a_line, pd.DataFrame(on_a_line).to_csv(index=False, header=False)),
+        (routes, pd.DataFrame(routes).to_csv(index=False, header=False)),
+        ([[0, 1, 2], [3, 4, 5]], "0,1,2\n3,4,5\n"),
+        ([[0, 1], [1, 2], [2, 0]], "0,1\n1,2\n2,0\n"),
+    ]:
+        assert np.array_equal(read_matrix(saved(text), "file"), matrix), text
+    for options in ({"index": False}, {"header": False}):
+        with pytest.raises(JobError, match=r"counts from 0 to 7.* may be data or"):
+            read_matrix(saved(pd.DataFrame(integers).to_csv(**options)), "file")
+
+
+STOPS = ["Depot,0,0", "Mill Lane,3,4", "stop1,7,2"]
+LABELS = [
+    "#12 High Street",
+    "#12",
+    "#A3 Quay",
+    '"#Old Depot"',
+    '"12 High Street\nLondon"',
+    '"Flat 2, 12 High Street,\nLondon, N1"',
+    '"Unit 4\n#12 High Street\n\n""The Yard""\n"',
+    '12" pipe',
+]
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("header", [["name,x,y"], []])
+def test_odd_labels_are_read_and_comments_are_not(place, header):
+    def points(line):
+        return Table("\n".join([*header, *STOPS[:place], line, *STOPS[place:]]), "stops.csv", "file").numbers([1, 2])
+
+    expected = [[0, 0], [3, 4], [7, 2]]
+    for label in LABELS:
+        assert points(f"{label},5,1").tolist() == [*expected[:place], [5, 1], *expected[place:]], label
+    for comment in ["# 12 High Street,5,1", "#Old Depot,5,1", "#Depot,5,1", "#stop2,5,1", " # closed", "#2 is shut"]:
+        assert points(comment).tolist() == expected, comment
+
+
+def test_a_row_of_numbers_can_be_commented_out():
+    assert Table("x,y\n1,2\n#3,4\n#3.5,4\n5,6\n", "data.csv", "file").numbers().tolist() == [[1, 2], [5, 6]]
+
+
+def test_addresses_of_two_lines_in_any_column():
+    text = 'x,y,to,from\n1,2,"1 A St,\nAyr","2 B St,\nBath"\n3,4,"5, C St, Flat 2,\nCork, Ireland",d\n'
+    assert Table(text, "data.csv", "file").numbers([0, 1]).tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(JobError, match="line 2 opens a quote"):
+        Table('x,y,note\n1,2,"a\n3,4,b"\n5,6,c\n', "data.csv", "file").numbers([0, 1])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from islands.applications.tsp.distances import Metric
-from islands.core.arrays import Floats, Ints
+from islands.core.arrays import Bools, Floats, Ints
 
 TABULATED_CITIES = 2_500  # up to here every distance is worked out once, and kept in at most 50 MB
 
@@ -17,6 +17,7 @@ class Instance:
     drawing: Floats | None = None  # x and y of each city
     directed: bool = False
     fixed: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))  # edges that every tour must hold
+    closed: Bools | None = None  # roads that no tour may take, which have a distance of 0
 
     @property
     def cities(self) -> int:
@@ -26,8 +27,15 @@ class Instance:
     def fast_metric(self) -> Metric:
         return self.metric.tabulated() if self.cities <= TABULATED_CITIES else self.metric
 
-    def missing_edges(self, tours: Floats) -> Floats:
-        """How many of the fixed edges each tour lacks."""
+    @property
+    def constrained(self) -> bool:
+        return self.closed is not None or bool(len(self.fixed))
+
+    def violations(self, tours: Floats) -> Floats:
+        """How many closed roads each tour takes, or how many fixed edges it lacks. No file gives both."""
+        if self.closed is not None:
+            cities = tours.astype(np.int64)
+            return self.closed[cities, np.roll(cities, -1, axis=1)].sum(axis=1, dtype=np.float64)
         if not len(self.fixed):
             return np.zeros(len(tours))
         places = np.empty(tours.shape, np.int64)

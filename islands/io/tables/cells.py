@@ -1,9 +1,12 @@
 """Numbers as people write them."""
 
+import math
 import re
 from collections.abc import Iterable
 
-MISSING = frozenset({"", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"})
+MISSING = frozenset(
+    {"", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "infinity", "\u221e"}
+)
 _SPACES = " \u00a0\u2009\u202f'\u2019"  # and apostrophes: all of them group thousands
 
 
@@ -40,3 +43,23 @@ def shown_style(cells: Iterable[str]) -> Style | None:
         if bool(POINT.fits(cell)) != bool(COMMA.fits(cell)):
             return POINT if POINT.fits(cell) else COMMA
     return None
+
+
+def read_number(cell: str, style: Style | None, separator: str) -> float:
+    """A finite number. The ValueError's message goes after the cell's place."""
+    value = (style or POINT).value(cell)
+    doubtful = style is None and ("," in cell or ("." in cell and separator == ";"))
+    if math.isfinite(value) and not doubtful:
+        return value
+    if cell.lower() in MISSING:
+        raise ValueError(f"is {f'{cell!r}' if cell else 'empty'}; fill in a number, or remove the row")
+    if not is_number(cell):
+        raise ValueError(f"holds {cell!r:.60}, which is not a number; write a plain number")
+    if math.isinf(value):
+        raise ValueError(f"holds {cell!r:.60}, which is too large; rescale the column")
+    if style is None:
+        raise ValueError(
+            f"holds {cell!r:.60}, whose mark may be decimal or may group thousands; "
+            "save the numbers without grouping, or with another count of decimals"
+        )
+    raise ValueError(f"holds {cell!r:.60}, but other cells have {style.decimal!r} as their decimal mark; use one mark")

@@ -23,6 +23,12 @@ _ROLES = {
     "latitude": {"latitude", "lat", "latitud", "latitudine", "breitengrad", "breedtegraad"},
     "label": {"id", "no", "nr", "number", "index", "name", "city", "node", "stop", "point", "label"},
 }
+# A name that says nothing, such as `a` or `V2`, or that speaks of a position without saying which axis.
+_MAY_BE_AXIS = re.compile(
+    r"^\W*[a-z]?[\W\d_]*$|^(col(umn)?|var|dim|unnamed|first|second)[\W\d_]*$"
+    r"|coord|koord|pos|axis|east|north|west|south|horiz|vert|^row$|rechtswert|hochwert",
+    re.IGNORECASE,
+).search
 
 
 def read_points(table: Table, named: list[str | int] | None, distance: Distance | None) -> tuple[Instance, Distance]:
@@ -44,10 +50,15 @@ def read_points(table: Table, named: list[str | int] | None, distance: Distance 
         raise JobError("problem.columns", "great_circle takes two columns; give the latitude's, then the longitude's")
     if found[0] in ("longitude", "x"):
         points = points[:, ::-1]
-    mend = 'check the columns, or set problem.distance = "euclidean"'
-    _require_within(points[:, :1], 90, "latitude", mend)
-    _require_within(points[:, 1:], 360, "longitude", mend)
+    advice = 'check the columns, or set problem.distance = "euclidean"'
+    _require_within(points[:, :1], 90, "latitude", advice)
+    _require_within(points[:, 1:], 360, "longitude", advice)
     return Instance(Metric.of_points(distances.GREAT_CIRCLE, points), points[:, ::-1]), distance
+
+
+def names_axes(names: list[str]) -> bool:
+    roles = set(map(_role, names))
+    return roles >= {"x", "y"} or roles >= {"latitude", "longitude"}
 
 
 def _roles(table: Table) -> list[str | None]:
@@ -69,16 +80,21 @@ def _find_columns(table: Table, roles: list[str | None]) -> list[int]:
             return [roles.index(axis) for axis in axes]
     columns = [column for column in table.numeric if roles[column] != "label"]
     if len(columns) == 3 and _counts_rows(table.numbers(columns[:1])[:, 0]):
-        return columns[1:]
-    if len(columns) == 2 and [roles[column] for column in columns].count(None) != 1:  # not x beside, say, a weight
+        columns = columns[1:]
+    names = table.names or [""] * table.width
+    unnamed = [column for column in columns if roles[column] is None]
+    # Not x beside a weight, nor the km and minutes of a list of roads.
+    if len(columns) == 2 and len(unnamed) != 1 and all(_MAY_BE_AXIS(names[column]) for column in unnamed):
         return columns
-    columns = columns if len(columns) > 2 else table.numeric
-    if len(columns) < 2:
-        raise JobError("problem.file", "needs two columns of numbers, such as x and y, or else a TSPLIB header")
-    example = [table.names[column] if table.names else column + 1 for column in columns[-2:]]
+    if len(table.numeric) < 2:
+        raise JobError(
+            "problem.file", "needs two columns of numbers, such as x and y; a square of distances; or a TSPLIB header"
+        )
+    choices = [names[column] or column + 1 for column in table.numeric]
     raise JobError(
         "problem.columns",
-        f"the file has {len(columns)} columns of numbers; say which are the coordinates, as in {example!r:.200}",
+        f"nothing shows which columns are coordinates; if two of {choices!r:.200} are, list them here. "
+        "Distances need a square table, with the same names along both edges",
     )
 
 
@@ -104,9 +120,9 @@ def _look_up(table: Table, named: list[str | int]) -> list[int]:
     return columns
 
 
-def _require_within(values: Floats, bound: float, what: str, mend: str) -> None:
+def _require_within(values: Floats, bound: float, what: str, advice: str) -> None:
     outside = np.argwhere(np.abs(values) > bound)
     if len(outside):
         row, column = outside[0]
-        message = f"point {row + 1} has the {what} {values[row, column]:g}, outside +-{bound:g}; {mend}"
+        message = f"point {row + 1} has the {what} {values[row, column]:g}, outside +-{bound:g}; {advice}"
         raise JobError("problem.file", message)

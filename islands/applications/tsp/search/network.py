@@ -1,7 +1,7 @@
 """Restates any instance as a symmetric one with no constraints, which is all that the kernels know.
 
-A fixed edge gets a cost so low that no move gives it up. With directed distances each city becomes two nodes, a way
-in and a way out, with a fixed edge between them (Jonker and Volgenant, 1983).
+A fixed edge gets a cost so low that no move gives it up, and a closed road one as high. With directed distances each
+city becomes two nodes, a way in and a way out, with a fixed edge between them (Jonker and Volgenant, 1983).
 """
 
 import numpy as np
@@ -18,9 +18,9 @@ class Network:
     def __init__(self, instance: Instance) -> None:
         self._directed = instance.directed
         self._cities = np.arange(instance.cities, dtype=np.int32)  # of each node, or of each pair of nodes
-        self.penalty = 0.0  # for lacking a fixed edge: more than any two tours differ by
+        self.penalty = 0.0  # for each violation: more than any two tours differ by
         metric = instance.fast_metric
-        if instance.directed or len(instance.fixed):
+        if instance.directed or instance.constrained:
             matrix = metric.tabulated().table
             matrix = matrix - matrix.min()  # so that only fixed edges are negative
             self.penalty = 2.0 * instance.cities * float(matrix.max()) or 1.0
@@ -51,11 +51,15 @@ class Network:
 
 def _penalised(matrix: Floats, instance: Instance, penalty: float) -> Floats:
     a, b = instance.fixed.T
+    most_violations = len(instance.fixed)
+    if instance.closed is not None:
+        matrix[instance.closed] += penalty
+        most_violations = instance.cities
     if not instance.directed:
         matrix[a, b] = matrix[b, a] = matrix[a, b] - penalty
         return matrix
     ways_in = 2 * np.arange(instance.cities)
-    barrier = penalty * (2 * len(instance.fixed) + 1)  # not worth crossing even to win every fixed edge
+    barrier = penalty * (2 * most_violations + 1)  # not worth crossing even to be rid of them all
     costs = np.full((2 * instance.cities, 2 * instance.cities), barrier)
     costs[1::2, ::2], costs[::2, 1::2] = matrix, matrix.T
     costs[2 * a + 1, 2 * b] = costs[2 * b, 2 * a + 1] = matrix[a, b] - penalty

@@ -1,45 +1,22 @@
 """Finds a table's separator, header and first row from the top of its file. Faults are raised as ValueError."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from islands.io.tables.cells import is_number, is_text
+from islands.io.tables.cells import MISSING, is_number, is_text
+from islands.io.tables.lines import BLANKS, SEPARATORS, Row, split
 
-BLANKS = " "  # as a separator: any run of spaces and tabs
-_SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 200_000
-_NO_COMMENT = re.compile(r"#([0-9]+|N/A|#{2,}|[A-Z/0]+[!?])")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|#{2,}|[A-Z/0]+[!?])")
 _NUMBERED_NAME = re.compile(r"[0-9]+")
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    line: int  # where it starts, from 1
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def width(self) -> int:
-        """Without the empty cells at its end."""
-        width = len(self.cells)
-        while width and not self.cells[width - 1]:
-            width -= 1
-        return width
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
 @dataclass(frozen=True)
-class Layout:
+class Outline:
     separator: str
     header: Row | None
     sample: list[Row]  # the first rows of data
@@ -47,31 +24,36 @@ class Layout:
     numeric: list[int]  # the columns that are mostly numbers
 
 
-def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
-    """The rows that hold anything."""
-    if separator == BLANKS:
-        lines = (" ".join(re.split("[ \t]+", line.strip())) for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = first_line
-    try:
-        for cells in reader:
-            stripped = [cell.strip() for cell in cells]
-            if any(stripped):
-                yield Row(line, stripped)
-            line = first_line + reader.line_num
-    except csv.Error:
-        raise ValueError(f"line {line} has an unclosed quote or an overlong cell") from None
+def is_comment(row: Row, others: list[Row]) -> bool:
+    """Not a spreadsheet's #DIV/0!, nor a label such as `#12 High Street`. `others` are rows of the same table."""
+    first = row.cells[0]
+    if (
+        not first.startswith("#")
+        or (row.quoted and any(map(is_number, row.cells)))
+        or _SPREADSHEET_ERROR.fullmatch(first)
+    ):
+        return False
+    if not any(map(is_number, row.cells[1:])):
+        return not (first[1:].isdigit() and len(row.cells) > 1)
+    labels = [other.cells[0] for other in others if other != row]
+    plain = [label for label in labels if not label.startswith("#")]
+    if 2 * len(plain) < len(labels) and not any(map(is_number, plain)):
+        return first == "#"  # most labels start so
+    if first[1:2].isdigit():
+        return is_number(first[1:]) and bool(plain) and all(map(is_number, plain))
+    word = first[1:].partition(" ")[0]
+    stem = word.rstrip("0123456789")  # among stop1 and stop2, #stop3 is commented out; among towns, #A3 is a name
+    return not any(map(str.isdigit, word)) or any(label.startswith(stem) for label in plain)
 
 
-def is_comment(row: Row) -> bool:
-    """Not a spreadsheet's #DIV/0! or #N/A, nor a label such as #12."""
-    return row.cells[0].startswith("#") and not _NO_COMMENT.fullmatch(row.cells[0])
-
-
-def find_layout(lines: list[str]) -> Layout:
+def find_separator(lines: list[str]) -> str:
     top = _top(lines)
-    separator = max(_SEPARATORS, key=lambda separator: _merit(top, separator))
-    rows = list(islice(split(lines, separator), len(top)))
+    return max(SEPARATORS, key=lambda separator: _merit(top, separator))
+
+
+def find_outline(lines: list[str]) -> Outline:
+    separator = find_separator(lines)
+    rows = list(islice(split(lines, separator), len(_top(lines))))
     with_numbers = [row for row in rows if any(map(is_number, row.cells))]
     if not with_numbers:
         raise ValueError("it has no rows of numbers")
@@ -96,9 +78,12 @@ def find_layout(lines: list[str]) -> Layout:
     # A row with a bad cell is still data, and must be reported rather than passed over as a title.
     for n, row in enumerate(rows[:start]):
         below_header = row.line > header.line if header else row.width >= width
-        if below_header and count(row, is_number) and not is_comment(row):
+        if below_header and count(row, is_number) and not is_comment(row, body):
             start = n
             break
+    rows[start:] = [row for row in rows[start:] if not is_comment(row, body[:20])] or rows[start:]
+    if header is None and _is_numbered_header(rows[start:], lines):
+        header, start = rows[start], start + 1
     if header is None and start:
         _refuse_misfit_header(rows[start - 1], rows[start:], separator, width)
     if header is not None:
@@ -112,7 +97,7 @@ def find_layout(lines: list[str]) -> Layout:
     # Without a header, a column that most rows leave empty still counts, but a stray extra cell does not.
     cells = _commonest(len(row.cells) for row in body)
     width = header.width if header else min(cells, max(row.width for row in rows[start:]))
-    return Layout(separator, header, rows[start:], width, numeric)
+    return Outline(separator, header, rows[start:], width, numeric)
 
 
 def _top(lines: list[str]) -> list[str]:
@@ -155,6 +140,49 @@ def _header(candidates: list[Row]) -> Row | None:
         if row.line == run[0].line - 1 and not row.cells[0].startswith("#"):
             run.insert(0, row)
     return max(run, key=lambda row: (row.width == run[-1].width, row.filled), default=None)
+
+
+def _is_numbered_header(rows: list[Row], lines: list[str]) -> bool:
+    """Whether the first row numbers the columns, as pandas does when they have no names."""
+    first, below = rows[0], rows[1:]
+    cells = first.cells[: first.width]
+    if not below or len(cells) < 2:
+        return False
+    if not is_number(cells[0]):  # a corner, beside labels that are numbers
+        mirrored = all(label == row.cells[0] for label, row in zip(cells[1:], below, strict=False))
+        square = len(cells) > 3 and mirrored and _count_rows(lines, first) == len(cells)
+        return square or (not cells[0] and all(row.cells[0] for row in below) and _counts(cells[1:]))
+    if not _counts(cells):
+        return False
+    rest = [cell for row in below for cell in row.cells[: len(cells)]]
+    fractional = len(rest) >= 6 and not any(cell.lstrip("-").isdigit() for cell in rest)
+    square = len(cells) > 2 and _count_rows(lines, first) == len(cells) + 1
+    if square and has_blank_diagonal(below):
+        return True
+    if cells[0] != "0" or all(sorted(row.cells) == sorted(first.cells) for row in below):  # orders, such as routes
+        return False
+    if fractional and len(cells) > 2:
+        return True
+    goes_on = _counts([row.cells[0] for row in rows]) or _counts(cells + below[0].cells)  # down, or into the next row
+    if not goes_on and (fractional or len(cells) > 2):
+        raise ValueError(
+            f"line {first.line} counts from 0 to {cells[-1]}, so it may be data or the columns' numbers; "
+            "remove it if it is not data, and otherwise put a line of names above it"
+        )
+    return False
+
+
+def has_blank_diagonal(rows: Iterable[Row], first_column: int = 0) -> bool:
+    cells = (row.cell(first_column + n).lower() for n, row in enumerate(rows))
+    return all(cell in MISSING or not cell.strip("0.,") for cell in cells)
+
+
+def _counts(cells: list[str]) -> bool:
+    return cells[0] in ("0", "1") and cells == [str(int(cells[0]) + n) for n in range(len(cells))]
+
+
+def _count_rows(lines: list[str], first: Row) -> int:
+    return sum(line != "\n" and not line.startswith("#") for line in lines[first.line - 1 :])
 
 
 def _refuse_misfit_header(above: Row, rows: list[Row], separator: str, width: int) -> None:
