@@ -1,9 +1,22 @@
-"""The default: picks a method from the job alone. docs/auto.md says why."""
+"""The default: a table from the job's shape to a portfolio of members. docs/auto.md says why."""
 
-from pkgutil import resolve_name
+from collections.abc import Callable
 
 from islands.algorithms.base import Algorithm
+from islands.algorithms.discrete.portfolio import Discrete
+from islands.algorithms.evolutionary.ga import Ga
+from islands.algorithms.evolutionary.pareto.portfolio import ParetoPortfolio
+from islands.algorithms.numeric.auto import NumericAuto
+from islands.algorithms.numeric.member import is_numeric
 from islands.problems.base import Problem
+
+# The first row that suits a job is taken.
+_TABLE: list[tuple[Callable[[Problem], bool], type[Algorithm]]] = [
+    (lambda problem: len(problem.objectives) > 1, ParetoPortfolio),
+    (is_numeric, NumericAuto),
+    (lambda problem: problem.space.kinds.isdisjoint({"tree", "machine"}) and not problem.match, Discrete),
+    (lambda problem: True, Ga),
+]
 
 
 class Auto(Algorithm):
@@ -11,15 +24,5 @@ class Auto(Algorithm):
 
     @classmethod
     def choose(cls, problem: Problem, horizon: int, parallelism: int | None) -> type[Algorithm]:
-        method: type[Algorithm] = resolve_name(_by_shape(problem))
+        method = next(method for suits, method in _TABLE if suits(problem))
         return method.choose(problem, horizon, parallelism)
-
-
-def _by_shape(problem: Problem) -> str:
-    if len(problem.objectives) > 1:
-        return "islands.algorithms.evolutionary.pareto.portfolio:ParetoPortfolio"
-    if problem.space.kinds <= {"real", "int"} and len(problem.objectives) == 1 and not problem.match:
-        return "islands.algorithms.continuous.portfolio:Portfolio"
-    if problem.space.kinds.isdisjoint({"tree", "machine"}) and len(problem.objectives) == 1 and not problem.match:
-        return "islands.algorithms.discrete.portfolio:Discrete"
-    return "islands.algorithms.evolutionary.ga:Ga"

@@ -3,14 +3,59 @@
 from dataclasses import dataclass
 
 from islands.core.arrays import Floats
-from islands.core.population import Scored
+from islands.core.population import Population, Scored
 from islands.core.serialization import stored
+from islands.kernels.decorators import kernel
+
+_OVERHEAD_GROWS_AFTER = 500  # evaluations for each gene; tuned on BBOB's time at 50,000 evaluations
+_LARGEST_OVERHEAD = 512
+
+
+@stored("noise")
+@dataclass(slots=True)
+class Noise:
+    """How imprecise the scores are around one point, through rounding or through a solver's tolerance."""
+
+    levels: Floats  # of the objective, and then of each constraint
+    value: float  # the objective at that point
+    resolution: float  # the share of the ranges below which a step changes some score by less than its noise
+    is_exact: bool  # whether there is only the rounding of float64
 
 
 @stored("record")
 @dataclass(slots=True)
 class Record:
-    best: Scored  # none or one
-    results: Scored  # oldest first, failures included; a long run keeps the best and the latest
+    """Only the portfolio changes it, apart from the last four fields. Its arrays are replaced, never overwritten."""
+
+    best: Scored  # none or one, and never a failure
+    # Oldest first, failures included. A long run keeps the best and the latest, and one whose evaluations are cheap
+    # only the last batch.
+    results: Scored
     pending: Floats  # the genes that are out, whichever member asked for them
     spent: int = 0  # results so far, kept or not
+    unpolished: Scored | None = None  # the best of a promising global run; the local search that takes it clears it
+    rugged: bool = False  # what the landscape probe found
+    separable: bool = False
+    noise: Noise | None = None
+
+    @property
+    def least_batch(self) -> int:
+        """The batch that is worth a generation's overhead. It grows, since only cheap jobs ever run for long."""
+        return min(self.spent // (_OVERHEAD_GROWS_AFTER * self.pending.shape[1]), _LARGEST_OVERHEAD)
+
+
+def standing(population: Population, row: int = 0) -> tuple[float, float]:
+    """Orders individuals: the lower is the better."""
+    return population.violation.item(row), population.objectives.item(row, 0)
+
+
+@kernel
+def leader(objectives: Floats, violation: Floats) -> int:
+    """The first of the best rows."""
+    best = 0
+    for row in range(1, len(violation)):
+        if violation[row] < violation[best] or (
+            violation[row] == violation[best] and objectives[row, 0] < objectives[best, 0]
+        ):
+            best = row
+    return best

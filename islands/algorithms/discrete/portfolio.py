@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from islands.algorithms.base import Algorithm, Context, Demand, IslandLayout
-from islands.algorithms.continuous.searcher import leader, standing
 from islands.algorithms.discrete import choice
 from islands.algorithms.discrete.recall import Recall
 from islands.algorithms.discrete.stage import News
 from islands.algorithms.evolutionary.ga import Ga
 from islands.algorithms.generational import Generational
+from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.keys import candidate_keys
 from islands.core.population import Population, Scored

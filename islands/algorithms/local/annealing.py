@@ -5,10 +5,10 @@ from math import ceil, exp, inf
 
 import numpy as np
 
-from islands.algorithms.continuous.searcher import leader, standing
 from islands.algorithms.discrete.stage import News, Stage
 from islands.algorithms.local import energy, metropolis
 from islands.algorithms.local.moves import Moves
+from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Scored
 from islands.core.serialization import stored

@@ -1,16 +1,17 @@
-"""The stage for jobs with numbers, built on the searchers of islands.algorithms.continuous."""
+"""The stage for jobs with numbers, built on the runs of islands.algorithms.numeric."""
 
 from dataclasses import dataclass, field
 from math import inf, isqrt
 
 import numpy as np
 
-from islands.algorithms.continuous import descent
-from islands.algorithms.continuous.cma import Cma, usual_size
-from islands.algorithms.continuous.descent import Descent
-from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
-from islands.algorithms.continuous.shade import Shade
 from islands.algorithms.discrete.stage import News, Stage
+from islands.algorithms.numeric import quasi_newton
+from islands.algorithms.numeric.box import Box
+from islands.algorithms.numeric.cma import Cma, usual_size
+from islands.algorithms.numeric.lshade import Shade
+from islands.algorithms.numeric.quasi_newton import QuasiNewton
+from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import generator
@@ -18,6 +19,8 @@ from islands.core.serialization import stored
 from islands.operators.sampling import sample
 from islands.space import Space
 from islands.space.layout import STRING_KINDS
+
+Run = Cma | QuasiNewton | Shade
 
 _MOST_CHANGES = 100  # in one round of hops
 _MOST_OPTIONS = 16  # of one gene, in that round
@@ -30,7 +33,7 @@ _SHORTEST_EVOLUTION = 100  # the same, for one that follows hops
 @dataclass(slots=True)
 class Cycle:
     held: Floats  # a row that supplies the genes which the searcher does not vary
-    searcher: Searcher | None = None
+    searcher: Run | None = None
     found: Population | None = None  # the searcher's best
     evolutions: int = 0
     hops_end: int = 0  # in the island's evaluations
@@ -50,10 +53,10 @@ class Numbers(Stage[Cycle]):
         self.portion = portion
         self.numbers = Box.of(space)
         width = max(block.columns.stop for block in space.blocks if block.kind in STRING_KINDS)
-        whole = np.append(self.numbers.whole, np.ones(width - self.numbers.width, np.bool_))
-        self.strings = Box(space.low[:width], space.high[:width], whole)
+        whole = np.append(self.numbers.integer, np.ones(width - self.numbers.width, np.bool_))
+        self.strings = Box.between(space.low[:width], space.high[:width], whole)
         self.can_descend = (
-            0 < len(self.numbers.reals) <= (descent.WIDEST_CONSTRAINED if constrained else descent.WIDEST)
+            0 < len(self.numbers.reals) <= (quasi_newton.WIDEST_CONSTRAINED if constrained else quasi_newton.WIDEST)
         )
         self.changeable = np.flatnonzero(whole & (self.strings.low < self.strings.high))
         if not self.can_descend:
@@ -66,7 +69,7 @@ class Numbers(Stage[Cycle]):
         if memory.searcher is None or memory.searcher.done:
             memory.searcher, memory.found = self._next_searcher(memory, news, rng), None
         if isinstance(memory.searcher, Shade):
-            varied = memory.searcher.ask_for(self.size, self.strings, rng)
+            varied = memory.searcher.ask(self.strings, rng, self.size)
         else:
             varied = memory.searcher.ask(self.numbers, rng)
         if varied.shape[1] == self.space.width:
@@ -79,16 +82,20 @@ class Numbers(Stage[Cycle]):
         assert memory.searcher is not None
         box = self.strings if isinstance(memory.searcher, Shade) else self.numbers
         varied = np.ascontiguousarray(scored.genes[:, : box.width])
-        memory.searcher.tell(box, Scored(varied, scored.objectives, scored.violation, scored.excess), rng)
+        own = Scored(varied, scored.objectives, scored.violation, scored.excess, scored.equalities)
+        if isinstance(memory.searcher, Shade):
+            memory.searcher.tell(own, rng)
+        else:
+            memory.searcher.tell(box, own)
         row = leader(scored.objectives, scored.violation)
         if memory.found is None or standing(scored, row) < standing(memory.found):
             memory.found = scored.take([row])
 
     def accept(self, memory: Cycle, news: News, migrants: Population) -> None:
         if isinstance(memory.searcher, Shade) and self.strings.width == self.space.width:
-            memory.searcher.adopt(self.strings, migrants.take(migrants.ranking()[:1]))
+            memory.searcher.adopt(migrants.take(migrants.ranking()[:1]))
 
-    def _next_searcher(self, cycle: Cycle, news: News, rng: Rng) -> Searcher:
+    def _next_searcher(self, cycle: Cycle, news: News, rng: Rng) -> Run:
         violation, value = standing(news.best)
         rival = value if violation == 0 else inf
         cycle.held = news.best.genes[0].copy()
@@ -100,7 +107,7 @@ class Numbers(Stage[Cycle]):
             cycle.held = cycle.found.genes[0].copy()
             return self._descent(cycle.held, inf if standing(cycle.found) == (violation, value) else rival)
         if [violation, value + 1e-9 * abs(value)] < cycle.refined:
-            found = standing(cycle.found) if cycle.found and isinstance(cycle.searcher, Descent) else (inf, inf)
+            found = standing(cycle.found) if cycle.found and isinstance(cycle.searcher, QuasiNewton) else (inf, inf)
             if self.can_descend and found > (violation, value + 1e-9 * abs(value)):
                 cycle.refined = [violation, value]
                 cycle.changes, cycle.rounds = [], 0
@@ -113,7 +120,7 @@ class Numbers(Stage[Cycle]):
             return self._evolution(cycle, news, left, rng)
         return self._hop(cycle, rival, rng)
 
-    def _evolution(self, cycle: Cycle, news: News, left: int, rng: Rng) -> Searcher:
+    def _evolution(self, cycle: Cycle, news: News, left: int, rng: Rng) -> Run:
         """Each run is twice as long as the last, and one ends shortly before the horizon."""
         left = round(left * self.portion)
         budget = _FIRST_EVOLUTION * self.strings.width << min(cycle.evolutions, 40)
@@ -127,7 +134,7 @@ class Numbers(Stage[Cycle]):
         cycle.hops_end = news.spent + round(1.5 * budget / self.portion)
         return shade
 
-    def _hop(self, cycle: Cycle, rival: float, rng: Rng) -> Searcher:
+    def _hop(self, cycle: Cycle, rival: float, rng: Rng) -> Run:
         chance, genes, box = generator(rng), cycle.held, self.numbers
         if not cycle.changes:
             cycle.changes = self._changes(genes, chance)
@@ -143,7 +150,7 @@ class Numbers(Stage[Cycle]):
             return self._descent(genes, rival)
         sigma = 0.2 * (0.25 if column >= 0 else 0.01) ** chance.random()
         cma = Cma.begin(box, genes[: box.width], sigma, usual_size(box.width))
-        cma.progress.rival = rival
+        cma.progress.incumbent = rival
         return cma
 
     def _changes(self, genes: Floats, chance: np.random.Generator) -> list[list[int]]:
@@ -159,5 +166,5 @@ class Numbers(Stage[Cycle]):
         changes.insert(chance.integers(len(changes) + 1), list(_NO_CHANGE))
         return changes
 
-    def _descent(self, genes: Floats, rival: float) -> Searcher:
-        return Descent(genes[: self.numbers.width].copy(), 1, rival)
+    def _descent(self, genes: Floats, rival: float) -> Run:
+        return QuasiNewton(genes[: self.numbers.width].copy(), 1, rival)

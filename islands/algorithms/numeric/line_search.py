@@ -1,16 +1,20 @@
-"""A resumable line search by parabolas."""
+"""A resumable line search by parabolic interpolation (Nocedal and Wright, "Numerical Optimization", section 3.5)."""
 
 from dataclasses import dataclass
 from math import inf, sqrt
 
 from islands.core.serialization import stored
 
+# Tuned on BBOB.
 _ROUNDS = 8
+_FIRST_LADDER = 30  # the ratio of the first guess to the shortest trial beside it, and of the longest to it
+_WORTHWHILE = 0.03  # the share of the gain so far that another trial must promise
+_MOST_SHRINKING, _MOST_STRETCHING, _BLIND_STRETCHING = 100, 100, 4
 
 
 @stored("line")
 @dataclass(slots=True)
-class Line:
+class LineSearch:
     """Looks for the lowest merit at a distance from 0 to `longest`. It has finished when `trials` is empty.
 
     A trial costs one evaluation and a gradient one for each gene, so it pays to come close to the line's minimum.
@@ -18,7 +22,8 @@ class Line:
 
     slope: float  # at distance 0, and negative
     longest: float
-    grain: int
+    noise: float  # of the merits
+    batch_size: int
     distances: list[float]  # sorted, from 0
     merits: list[float]
     trials: list[float]
@@ -27,9 +32,9 @@ class Line:
     rounds: int = 0
 
     @staticmethod
-    def begin(merit: float, slope: float, first: float, longest: float, grain: int) -> "Line":
-        line = Line(slope, longest, grain, [0.0], [merit], [])
-        line._try_around(first, first / 30, min(longest, first * 30))
+    def begin(merit: float, slope: float, first: float, longest: float, noise: float, batch_size: int) -> "LineSearch":
+        line = LineSearch(slope, longest, noise, batch_size, [0.0], [merit], [])
+        line._try_around(first, first / _FIRST_LADDER, min(longest, first * _FIRST_LADDER))
         return line
 
     def take(self, merits: list[float]) -> int | None:
@@ -50,12 +55,12 @@ class Line:
         at, last = self.distances.index(self.best), len(self.distances) - 1
         if at == 0:
             nearest = self.distances[1]
-            if -self.slope * nearest > 1e-15 * abs(self.merits[0]) and nearest > 1e-20:
-                guess = min(max(self._parabola(1)[0], nearest / 100), nearest / 2)
-                self._try_around(guess, guess / 100, nearest / 2)
+            if -self.slope * nearest > max(1e-15 * abs(self.merits[0]), self.noise) and nearest > 1e-20:
+                guess = min(max(self._parabola(1)[0], nearest / _MOST_SHRINKING), nearest / 2)
+                self._try_around(guess, guess / _MOST_SHRINKING, nearest / 2)
             return
         guess, lowest = self._parabola(at)
-        if self.merits[at] - lowest < 0.03 * self.gain * min(self.grain, 10):
+        if self.merits[at] - lowest < max(_WORTHWHILE * self.gain * min(self.batch_size, 10), self.noise):
             return
         below = self.distances[at - 1]
         if at < last:
@@ -65,7 +70,7 @@ class Line:
         elif guess < self.best:
             self._try_around(max(guess, self.best / 10), max(below, self.best / 10), self.best)
         elif self.best < self.longest:
-            guess = min(guess, self.best * (100 if lowest > -inf else 4), self.longest)
+            guess = min(guess, self.best * (_MOST_STRETCHING if lowest > -inf else _BLIND_STRETCHING), self.longest)
             self._try_around(guess, self.best, min(self.longest, guess * 10))
 
     def _parabola(self, at: int) -> tuple[float, float]:
@@ -90,5 +95,5 @@ class Line:
 
     def _try_around(self, guess: float, least: float, most: float) -> None:
         """The guess, and for a wider batch a ladder of distances around it."""
-        rungs = self.grain - 1
+        rungs = self.batch_size - 1
         self.trials = [guess, *(least * (most / least) ** ((rung + 0.45) / rungs) for rung in range(rungs))]

@@ -6,15 +6,29 @@ In the diagonal form the covariance and its root have one row.
 
 from functools import lru_cache
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
-from islands.core.arrays import Bools, Floats, Ints, Rng
+from islands.algorithms.numeric.box import Box
+from islands.core.arrays import Floats, Ints, Rng
 from islands.core.rng import GOLDEN, mix
 from islands.kernels.decorators import inlined_no_refcount
 
+# Tuned on BBOB and on optima that lie on bounds.
 WIDEST = 0.5  # deviation of a gene, as a share of its range
 OVERHANG = 3  # deviations that the mean may lie beyond a bound, which pins a gene there while the others converge
+_CENTRING = 0.1  # how far a generation draws a settled integer's mean to the middle of its interval
+
+
+class Distribution(NamedTuple):
+    """The arrays that the kernels change in place."""
+
+    mean: Floats
+    scale: Floats
+    deviation: Floats
+    covariance: Floats
+    paths: Floats  # for sigma, for the covariance, and the mean's last step
 
 
 @lru_cache(maxsize=32)
@@ -55,11 +69,10 @@ def fill_normal(numbers: Floats, quantiles: Floats, rng: Rng) -> None:
 
 
 @inlined_no_refcount
-def place(
-    mean: Floats, scale: Floats, deviation: Floats, y: Floats, low: Floats, high: Floats, whole: Bools, genes: Floats,
-    outside: Floats,
-) -> bool:  # fmt: skip
+def place(distribution: Distribution, y: Floats, box: Box, genes: Floats, outside: Floats) -> bool:
     """Fills in valid genes and each row's squared distance from the box, in deviations. Says if any was outside."""
+    mean, scale, deviation = distribution.mean, distribution.scale, distribution.deviation
+    low, high, integer = box.low, box.high, box.integer
     total = 0.0
     for row in range(len(y)):
         step, line, strays = y[row], genes[row], 0
@@ -67,10 +80,10 @@ def place(
             point = mean[gene] + scale[gene] * step[gene]
             inside = min(max(point, low[gene]), high[gene])
             strays += inside != point
-            line[gene] = np.rint(inside) if whole[gene] else inside
+            line[gene] = np.rint(inside) if integer[gene] else inside
         distance = 0.0
         for gene in range(len(mean) if strays else 0):
-            beyond = abs(mean[gene] + scale[gene] * step[gene] - line[gene]) - (0.5 if whole[gene] else 0.0)
+            beyond = abs(mean[gene] + scale[gene] * step[gene] - line[gene]) - (0.5 if integer[gene] else 0.0)
             if beyond > 0 and deviation[gene] > 0:
                 distance += (beyond / deviation[gene]) ** 2
         outside[row] = distance
@@ -80,15 +93,15 @@ def place(
 
 @inlined_no_refcount
 def adapt(
-    order: Ints, z: Floats, y: Floats, weights: Floats, rates: Floats, age: int, mean: Floats, scale: Floats,
-    paths: Floats, covariance: Floats,
-) -> float:  # fmt: skip
+    distribution: Distribution, order: Ints, z: Floats, y: Floats, weights: Floats, rates: Floats, age: int
+) -> float:
     """Moves the mean and both paths towards the better rows, and returns the factor for sigma.
 
     The covariance gets its rank-one update. For the rank-mu update, a matrix product that the caller adds, each row of
     `z` is overwritten by its row of `y` times its weight.
     """
     mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma = rates[0], rates[1], rates[2], rates[3], rates[4], rates[5]
+    mean, scale, _, covariance, paths = distribution
     size, width = z.shape
     path_sigma, path_c, shift = paths[0], paths[1], paths[2]
     for gene in range(width):
@@ -158,15 +171,14 @@ def factorise(covariance: Floats, root: Floats) -> bool:
 
 
 @inlined_no_refcount
-def rescale(
-    sigma: float, covariance: Floats, low: Floats, high: Floats, span: Floats, whole: Bools, margin: float,
-    mean: Floats, scale: Floats, deviation: Floats,
-) -> float:  # fmt: skip
+def rescale(distribution: Distribution, sigma: float, box: Box, margin: float) -> float:
     """Fills in each gene's scale and deviation, and returns the widest deviation as a share of its range.
 
-    A whole number's deviation is held at `margin` or more, and its mean is then drawn to the middle of its interval,
-    so that it keeps trying both neighbours at a known rate.
+    An integer's deviation is held at `margin` or more, and its mean is then drawn to the middle of its interval,
+    so that it keeps trying both neighbours at a known rate (after Hamano and others, "CMA-ES with Margin", 2022).
     """
+    mean, scale, deviation, covariance, _ = distribution
+    low, high, integer, span = box.low, box.high, box.integer, box.span
     widest = 0.0
     for gene in range(len(span)):
         spread = np.sqrt(covariance[gene if len(covariance) > 1 else 0, gene])
@@ -174,9 +186,9 @@ def rescale(
         if span[gene] > 0:
             widest = max(widest, sigma * spread)
         overhang = OVERHANG * deviation[gene]
-        if whole[gene] and deviation[gene] < margin:
+        if integer[gene] and deviation[gene] < margin:
             deviation[gene], overhang = margin, 0.0
-            mean[gene] += 0.1 * (np.rint(mean[gene]) - mean[gene])
+            mean[gene] += _CENTRING * (np.rint(mean[gene]) - mean[gene])
         mean[gene] = min(max(mean[gene], low[gene] - overhang), high[gene] + overhang)
         scale[gene] = deviation[gene] / spread
     return widest

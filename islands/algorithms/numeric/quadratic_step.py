@@ -4,6 +4,8 @@ import numpy as np
 
 from islands.core.arrays import Floats
 
+_FIXED_SHARES = 1.0, 0.3, 0.03, 0.0  # of each violation, tried in turn; tuned on benchmarks.constrained
+
 
 def bounded_step(hessian: Floats, gradient: Floats, least: Floats, most: Floats) -> Floats:
     """Newton's step for the genes that no bound holds back. It may overshoot other bounds: the line search clips."""
@@ -24,8 +26,9 @@ def constrained_step(
 ) -> tuple[Floats, Floats]:
     """The step with `excess + jacobian @ step <= 0`, and the constraints' multipliers.
 
-    Where the linearised constraints contradict each other or the bounds, it mends only a share of each violation.
-    The problem is turned into one of least distance, and that into non-negative least squares (Lawson and Hanson).
+    Where the linearised constraints contradict each other or the bounds, it fixes only a share of each violation.
+    The problem is turned into one of least distance, and that into non-negative least squares (Lawson and Hanson,
+    "Solving Least Squares Problems", 1974, chapter 23).
     """
     from scipy.optimize import nnls  # slow to import, and only jobs with constraints need it
 
@@ -37,7 +40,7 @@ def constrained_step(
     lengths = np.linalg.norm(whitened, axis=1)
     lengths[lengths == 0] = np.inf  # no step changes such a constraint
     target = np.append(np.zeros(width), 1.0)
-    for share in (1.0, 0.3, 0.03, 0.0):
+    for share in _FIXED_SHARES:
         room = np.concatenate([-np.where(excess > 0, share * excess, excess), most, -least])
         gaps = (normals @ newton - room) / lengths
         unit = gaps.max()

@@ -1,4 +1,4 @@
-"""One run of active CMA-ES on a box."""
+"""One run of active CMA-ES on a box (Hansen, "The CMA Evolution Strategy: A Tutorial", 2016)."""
 
 from dataclasses import dataclass, field
 from math import exp, inf, log, sqrt
@@ -6,14 +6,28 @@ from statistics import NormalDist
 
 import numpy as np
 
-from islands.algorithms.continuous import gaussian
-from islands.algorithms.continuous.searcher import Box, Searcher, leader, standing
-from islands.core.arrays import Floats, Rng
-from islands.core.population import Population, Scored
+from islands.algorithms.numeric import gaussian
+from islands.algorithms.numeric.box import Box
+from islands.algorithms.record import leader, standing
+from islands.core.arrays import Floats, Ints, Rng
+from islands.core.population import Scored
 from islands.core.serialization import stored
 
 FULL_WIDTH = 100  # with more genes than this, the covariance is diagonal by default
 SMALLEST = 4  # population
+
+# When a run ends; tuned on BBOB. A patience is generations, and generations for each gene over the population.
+_PATIENCE, _FLAT_PATIENCE, _FLAT_INTEGER_PATIENCE = (30, 40), (3, 0), (5, 20)
+_TIE = 1e-13  # relative
+_LEVEL_RATE, _SPREAD_DECAY = 0.2, 0.7
+_LOWER_LEVEL, _LOWER_SPREAD = 0.1, 0.5  # the falls, in spreads, that count as progress
+_REACH = 10  # spreads that a run may still gain
+
+# Bounds and constraints; tuned on benchmarks.constrained and on optima that lie on bounds.
+_STRANDED_AFTER, _STRANDED_COST = 10, 0.1  # generations for each root of the genes; and the cost of straying then
+_BREAKING_SHARE, _PENALTY_RATE, _PENALTY_RANGE = 0.45, 0.5, (0.3, 1e3)
+
+_TREND_RATE, _TREND_DAMPING = 0.3, 0.7  # two-point adaptation (Hansen, 2008), with pycma's numbers
 
 
 def usual_size(width: int) -> int:
@@ -27,8 +41,8 @@ class Progress:
 
     patience: int  # generations without any sign of progress
     flat_patience: int  # generations in which the better half ties
-    rival: float = inf  # a feasible value found elsewhere: the run gives up once it cannot reach it
-    depth: float = 0.0  # it also gives up on shrinking to this share of its widest spread without beating the rival
+    incumbent: float = inf  # a feasible value found elsewhere: the run gives up once it cannot reach it
+    depth: float = 0.0  # it also gives up on shrinking to this share of its widest spread without beating the incumbent
     violation: float = inf
     value: float = inf
     level: float = inf  # the median value, smoothed
@@ -44,29 +58,30 @@ class Progress:
         if (violation, value) < (self.violation, self.value):
             self.violation, self.value, self.stale = violation, value, 0
         spread = abs(median - value)
-        tied = spread <= 1e-13 * abs(value) and median_violation - violation <= 1e-13 * violation
+        tied = spread <= _TIE * abs(value) and median_violation - violation <= _TIE * violation
         self.flat = self.flat + 1 if tied or value == inf else 0
         if spread < inf:
-            self.level = median if self.level == inf else 0.8 * self.level + 0.2 * median
-            self.spread = max(spread, 0.7 * self.spread)
+            self.level = median if self.level == inf else self.level + _LEVEL_RATE * (median - self.level)
+            self.spread = max(spread, _SPREAD_DECAY * self.spread)
             self.widest_spread = max(self.widest_spread, spread)
-            if self.level < self.lowest_level - 0.1 * self.spread:
+            if self.level < self.lowest_level - _LOWER_LEVEL * self.spread:
                 self.lowest_level, self.stale = self.level, 0
-            if self.spread < 0.5 * self.least_spread:
+            if self.spread < _LOWER_SPREAD * self.least_spread:
                 self.least_spread, self.stale = self.spread, 0
-        behind = self.value - self.rival if self.violation == 0 else -inf
-        hopeless = 0 < 10 * self.spread < behind or (behind >= 0 and self.spread < self.depth * self.widest_spread)
+        behind = self.value - self.incumbent if self.violation == 0 else -inf
+        hopeless = 0 < _REACH * self.spread < behind or (behind >= 0 and self.spread < self.depth * self.widest_spread)
         return hopeless or self.stale > self.patience or self.flat > self.flat_patience
 
 
 @stored("cma")
 @dataclass(slots=True)
-class Cma(Searcher):
+class Cma:
     """Candidates outside the box are scored at the nearest point inside, and lose rank by their distance from it."""
 
+    size: int  # the usual population
     mean: Floats
     sigma: float  # as a share of each range
-    margin: float  # the least deviation of a whole number
+    margin: float  # the least deviation of an integer
     covariance: Floats
     root: Floats
     paths: Floats  # for sigma, for the covariance, and the mean's last step
@@ -78,7 +93,6 @@ class Cma(Searcher):
     progress: Progress
     strayed: bool = False
     stranded: int = 0  # generations on end with the mean outside the box
-    follows: bool = False  # whether it moves towards good individuals from elsewhere
     hint: Floats | None = None  # a point to try in the next generation
     penalties: Floats = field(default_factory=lambda: np.empty(0))  # one for each constraint
     trend: float = 0.0  # how much better a longer last step would have been than a shorter one, smoothed
@@ -91,9 +105,12 @@ class Cma(Searcher):
         width, size = box.width, max(size, SMALLEST)
         diagonal = width > FULL_WIDTH if diagonal is None else diagonal
         identity = np.ones((1, width)) if diagonal else np.eye(width)
-        # At the margin, fewer than half of the candidates differ from the mean in any whole number.
-        margin = 0.5 / NormalDist().inv_cdf(1 - 0.25 / (int(box.whole.sum()) + 2))
+        # At the margin, fewer than half of the candidates differ from the mean in any integer.
+        margin = 0.5 / NormalDist().inv_cdf(1 - 0.25 / (int(box.integer.sum()) + 2))
+        flat = _FLAT_INTEGER_PATIENCE if box.has_integers else _FLAT_PATIENCE
+        patience, flat_patience = (least + more * width // size for least, more in (_PATIENCE, flat))
         cma = Cma(
+            size=size,
             mean=mean.copy(),
             sigma=float(sigma),
             margin=margin,
@@ -105,16 +122,15 @@ class Cma(Searcher):
             z=np.zeros((size, width)),
             y=np.zeros((size, width)),
             outside=np.zeros(size),
-            progress=Progress(30 + 40 * width // size, 5 + 20 * width // size if box.has_whole else 3),
+            progress=Progress(patience, flat_patience),
         )
-        cma._rescale(box)
+        gaussian.rescale(cma._distribution(), cma.sigma, box, margin)
         return cma
 
-    @property
-    def size(self) -> int:
-        return len(self.z)
-
-    def ask(self, box: Box, rng: Rng) -> Floats:
+    def ask(self, box: Box, rng: Rng, count: int = 0) -> Floats:
+        """A generation of valid genes: `count` of them, if that is more than usual."""
+        if (count := max(count, self.size)) != len(self.z):
+            self.z, self.outside = np.empty((count, box.width)), np.empty(count)
         gaussian.fill_normal(self.z.reshape(-1), gaussian.QUANTILES, rng)
         if self.hint is not None:
             self._inject(self.hint)
@@ -125,46 +141,42 @@ class Cma(Searcher):
             self.z[-2] = -self.z[-1]
         self.y = self.colour(self.z)
         genes = np.empty(self.y.shape)
-        self.strayed = gaussian.place(
-            self.mean, self.scale, self.deviation, self.y, box.low, box.high, box.whole, genes, self.outside
-        )
+        self.strayed = gaussian.place(self._distribution(), self.y, box, genes, self.outside)
         return genes
 
-    def tell(self, box: Box, scored: Scored, rng: Rng) -> None:
-        middle = self.update(box, self.merits(scored))
+    def tell(self, box: Box, scored: Scored, rows: Ints | None = None) -> None:
+        """Takes the scores of the generation, or of these rows of it."""
+        middle = self.update(box, self.merits(scored), rows)
         best = leader(scored.objectives, scored.violation)
         self.done |= self.progress.is_over(*standing(scored, best), *standing(scored, middle))
-
-    def adopt(self, box: Box, best: Population) -> None:
-        if self.follows and standing(best) < (self.progress.violation, self.progress.value):
-            self.hint = best.genes[0].copy()
 
     def merits(self, scored: Scored) -> Floats:
         return self._penalised(scored) if scored.excess.shape[1] else scored.objectives[:, 0]
 
-    def update(self, box: Box, merits: Floats) -> int:
-        """Learns from any figures that order the rows last asked for, the least first. Returns the median row."""
+    def update(self, box: Box, merits: Floats, rows: Ints | None = None) -> int:
+        """Learns from any figures that order the generation or these rows, the least first. Returns the median's."""
+        probed = self._probes_last_step()
+        if rows is not None:
+            probed = probed and rows[-2:].tolist() == [len(self.z) - 2, len(self.z) - 1]
+            self.z, self.y, self.outside = self.z[rows], self.y[rows], self.outside[rows]
         order = merits.argsort(kind="stable")
         middle = order.item(len(order) // 2)
         if self.strayed:
             ranks = merits[order].searchsorted(merits)
             order = (ranks + self.outside * (self._cost_of_straying(box) * len(order))).argsort(kind="stable")
-        probed = self._probes_last_step()
         self.age += 1
         weights, rates = gaussian.constants(box.width, len(order), len(self.root) < box.width)
-        factor = gaussian.adapt(
-            order, self.z, self.y, weights, rates, self.age, self.mean, self.scale, self.paths, self.covariance
-        )
+        factor = gaussian.adapt(self._distribution(), order, self.z, self.y, weights, rates, self.age)
         if probed:
             shorter, longer = order.argsort()[-2:].tolist()
-            self.trend += 0.3 * ((shorter - longer) / (len(order) - 1) - self.trend)
-            factor = exp(self.trend / (0.7 + 2 * log(box.width)))
+            self.trend += _TREND_RATE * ((shorter - longer) / (len(order) - 1) - self.trend)
+            factor = exp(self.trend / (_TREND_DAMPING + 2 * log(box.width)))
         self.sigma *= factor
         self.covariance += np.einsum("ij,ij->j", self.z, self.y) if len(self.root) == 1 else self.z.T @ self.y
         if not gaussian.factorise(self.covariance, self.root):
             self.done = True
             return middle
-        widest = self._rescale(box)
+        widest = gaussian.rescale(self._distribution(), self.sigma, box, self.margin)
         if widest > 2 * gaussian.WIDEST:
             self.sigma *= 2 * gaussian.WIDEST / widest
         self.done |= widest < 1e-16 or self.age >= self.lifetime
@@ -182,25 +194,23 @@ class Cma(Searcher):
     def _cost_of_straying(self, box: Box) -> float:
         """High, so as not to stick to a bound on the way; low once the mean insists that the optimum lies on one."""
         self.stranded = self.stranded + 1 if ((self.mean < box.low) | (self.mean > box.high)).any() else 0
-        return (1.0 if self.stranded < 10 * sqrt(box.width) else 0.1) / box.width
+        return (1.0 if self.stranded < _STRANDED_AFTER * sqrt(box.width) else _STRANDED_COST) / box.width
 
     def _probes_last_step(self) -> bool:
         """With many genes the path of sigma adapts too slowly, so two rows test the last step's length instead."""
         return len(self.mean) > FULL_WIDTH and self.age > 0
 
     def _inject(self, point: Floats) -> None:
-        """Replaces the first sample with a step towards the point, no longer than chance might have made it."""
+        """Replaces the first sample with a step towards the point, no longer than chance might have made it
+        (Hansen, "Injecting External Solutions Into CMA-ES", 2011)."""
         with np.errstate(all="ignore"):
             z = self.whiten(point)
             length, width = np.sqrt(z @ z), len(z)
         if 0 < length < inf:
             self.z[0] = z * min(1, (np.sqrt(width) + 2 * width / (width + 2)) / length)
 
-    def _rescale(self, box: Box) -> float:
-        return gaussian.rescale(
-            self.sigma, self.covariance, box.low, box.high, box.span, box.whole, self.margin, self.mean, self.scale,
-            self.deviation,
-        )  # fmt: skip
+    def _distribution(self) -> gaussian.Distribution:
+        return gaussian.Distribution(self.mean, self.scale, self.deviation, self.covariance, self.paths)
 
     def _penalised(self, scored: Scored) -> Floats:
         """The objective plus each excess, all in units of their spread in this generation.
@@ -219,5 +229,5 @@ class Cma(Searcher):
             excess = np.maximum(table[:, 1:], 0) / spreads[1:]
             merits[valid] = centred[:, 0] / spreads[0] + excess @ self.penalties
             broken = (excess > 0).sum(axis=0) / len(table)
-            self.penalties = (self.penalties * np.exp(0.5 * (broken - 0.45))).clip(0.3, 1e3)
+            self.penalties = (self.penalties * np.exp(_PENALTY_RATE * (broken - _BREAKING_SHARE))).clip(*_PENALTY_RANGE)
         return merits

@@ -1,0 +1,51 @@
+"""`auto` for one objective over reals and integers. docs/auto.md gives the reasons."""
+
+from math import inf
+
+from islands.algorithms.numeric import brent_step, quasi_newton
+from islands.algorithms.numeric.box import Box
+from islands.algorithms.numeric.brent_step import BrentStep, SeparableBrentStep
+from islands.algorithms.numeric.cma_restarts import Ipop, LocalCmaEs, NoisyCmaEs
+from islands.algorithms.numeric.local_restarts import IntegerShifts, Multistart, Polish
+from islands.algorithms.numeric.lshade import LShade
+from islands.algorithms.numeric.probe import LandscapeProbe
+from islands.algorithms.portfolio import Member, Portfolio
+from islands.algorithms.surrogate.quadratic import affordable_terms
+
+_FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
+
+
+class NumericAuto(Portfolio):
+    """Opens with the methods that finish easy problems soonest, then shares the budget among restarts of all kinds."""
+
+    def choose_members(self) -> list[Member]:
+        job, problem, box = (self.settings, self.context), self.problem, Box.of(self.space)
+        if problem.noisy:
+            return [Member(NoisyCmaEs(*job), supplies_population=True)]
+        width, affordable = box.width, self.budget // _FEWEST_STEPS
+        widest = quasi_newton.WIDEST_CONSTRAINED if problem.constrained else quasi_newton.WIDEST
+        descends = 0 < len(box.reals) <= min(widest, affordable)
+        sweeps = width <= min(brent_step.WIDEST, affordable) and not problem.constrained
+        terms = (
+            affordable_terms(width, self.context.horizon) if problem.has_evaluator and not problem.constrained else 0
+        )
+
+        def shares(smooth: float, rugged: float, integers: float) -> tuple[float, float]:
+            return (integers, integers) if box.has_integers else (smooth, rugged)
+
+        # Shares and delays are tuned on BBOB and benchmarks.constrained; benchmarks.members shows what each one earns.
+        table = [
+            (True, Member(LandscapeProbe(*job), inf, is_global=False)),
+            (sweeps, Member(SeparableBrentStep(*job), inf)),
+            (descends, Member(Polish(*job), inf, is_global=False)),
+            (descends, Member(Multistart(*job), *shares(3, 0.05, 0.3), delay=10 * width, is_global=False)),
+            (True, Member(Ipop(*job, terms, polished=descends), *shares(2, 6, 3), delay=20 * width)),
+            (descends and box.has_integers, Member(IntegerShifts(*job), 2, delay=15 * width, is_global=False)),
+            (True, Member(LocalCmaEs(*job, terms, polished=descends), *shares(1, 4, 3), delay=50 * width)),
+            (sweeps, Member(BrentStep(*job), *shares(0.3, 0.2, 0.3), delay=20 * width)),
+            (True, Member(LShade(*job), *shares(1, 0.5, 2), delay=300 * width)),
+        ]
+        return [member for suits, member in table if suits]
+
+    def usual_parallelism(self) -> int:
+        return 1

@@ -1,0 +1,1 @@
+"""Methods that choose candidates on models of the results."""
