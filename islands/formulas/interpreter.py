@@ -26,7 +26,13 @@ class Scores(NamedTuple):
 
 @kernel
 def score_rows(
-    code: Ints, tables: Ints, constants: Floats, values: Floats, objectives: Floats, violation: Floats, excess: Floats
+    code: Ints,
+    addresses: Ints,
+    constants: Floats,
+    values: Floats,
+    objectives: Floats,
+    violation: Floats,
+    excess: Floats,
 ) -> None:
     """The first row of `code` is a header: cells needed, most lanes, first row of the loop, address of the results."""
     rows = len(values)
@@ -36,12 +42,12 @@ def score_rows(
         if lanes > VECTOR:
             lanes = (lanes + VECTOR - 1) // VECTOR * VECTOR
         scratch = np.empty(code[0, 0] * lanes + VECTOR)
-        _run(code, tables, constants, values, Scores(objectives, violation, excess), scratch, lanes)
+        _run(code, addresses, constants, values, Scores(objectives, violation, excess), scratch, lanes)
 
 
 @kernel
 def _run(
-    code: Ints, tables: Ints, constants: Floats, values: Floats, scores: Scores, scratch: Floats, lanes: int
+    code: Ints, addresses: Ints, constants: Floats, values: Floats, scores: Scores, scratch: Floats, lanes: int
 ) -> None:
     cells = pointer(scratch, -(np.int64(scratch.ctypes.data) // 8) % VECTOR)
     for first in range(0, len(values), lanes):
@@ -60,7 +66,7 @@ def _run(
             elif op == Op.CONSTANT:
                 _lay_out(out, pointer(constants, p), size, q, lanes)
             elif op <= Op.JOIN:
-                _copy(op, out, cells, pointer(tables, p), size, q, lanes)
+                _copy(op, out, cells, pointer(addresses, p), size, q, lanes)
             elif op == Op.CHECK:
                 _check(out, a, size - 1, p, q, lanes)
             elif op <= Op.LOOK_UP:
@@ -205,13 +211,13 @@ def _lay_out(out: Span, constants: Span, size: int, stride: int, lanes: int) -> 
 
 
 @kernel
-def _copy(op: int, out: Span, cells: Span, table: Span, size: int, q: int, lanes: int) -> None:
+def _copy(op: int, out: Span, cells: Span, sources: Span, size: int, q: int, lanes: int) -> None:
     if op == Op.GATHER and lanes == 1:
         for cell in range(size):
-            out[cell] = cells[table[cell]]
+            out[cell] = cells[sources[cell]]
     else:
         for run in range(q if op == Op.JOIN else size):
-            source, count = pointer(cells, table[run] * lanes), table[q + run] * lanes if op == Op.JOIN else lanes
+            source, count = pointer(cells, sources[run] * lanes), sources[q + run] * lanes if op == Op.JOIN else lanes
             for i in range(count):
                 out[i] = source[i]
             out = pointer(out, count)

@@ -56,8 +56,8 @@ class Op(IntEnum):
     # Across cells.
     LOAD = auto()  # the candidates' values
     CONSTANT = auto()  # constants[p], constants[p + q], constants[p + 2 * q], ...
-    GATHER = auto()  # the cells whose addresses start at tables[p]
-    JOIN = auto()  # q runs of cells, whose addresses and then lengths start at tables[p]
+    GATHER = auto()  # the cells listed from addresses[p]
+    JOIN = auto()  # q runs of cells, whose starts and then lengths are listed from addresses[p]
     CHECK = auto()  # a as positions on an axis of length p, times q; a last cell is 1 if any was bad, and else 0
     TAKE = auto()  # out[i, j] = c[a[i] + b[j]], where b has q cells and c has p
     LOOK_UP = auto()  # the same from the table at constants[p]

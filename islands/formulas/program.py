@@ -28,14 +28,14 @@ class Program:
         order, last_reader = _schedule(tape.steps, results >> OFFSET_BITS)
         homes, cells = _allocate(tape.steps, order, last_reader)
         lines = []
-        tables, constants = _Pool(np.int64), _Pool(np.float64)
+        addresses, constants = _Segment(np.int64), _Segment(np.float64)
         for number in order:
             step = tape.steps[number]
             p = step.p
             if step.data is not None and step.op in _COPIES:
                 sources = step.data[: step.q]
                 placed = homes[sources >> OFFSET_BITS] + (sources & _OFFSET_MASK)
-                p = tables.add(np.concatenate([placed, step.data[step.q :]]))
+                p = addresses.add(np.concatenate([placed, step.data[step.q :]]))
             elif step.data is not None:
                 p = constants.add(step.data)
             operands = [homes[address >> OFFSET_BITS] + (address & _OFFSET_MASK) for address in step.operands]
@@ -46,14 +46,14 @@ class Program:
         self._code = np.array([header, *lines], np.int64)
         work = sum(step.size * (step.q if step.op == Op.MATMUL else 1) for step in loop)
         self._rows_at_once = max(_WORK_AT_ONCE // max(work, 1), header[1])
-        self._tables, self._constants = tables.array(), constants.array()
+        self._addresses, self._constants = addresses.array(), constants.array()
 
     def score(self, genes: Floats, values: Floats) -> Scored:
         rows = len(values)
         objectives, excess = np.empty((rows, self._objectives)), np.empty((rows, self._excesses))
         violation = np.empty(rows)
         values = np.ascontiguousarray(values, np.float64)
-        program = self._code, self._tables, self._constants
+        program = self._code, self._addresses, self._constants
         if rows <= self._rows_at_once:
             score_rows(*program, values, objectives, violation, excess)
         else:
@@ -64,7 +64,7 @@ class Program:
         return Scored(genes, objectives, violation, excess, self._equalities)
 
 
-class _Pool:
+class _Segment:
     def __init__(self, dtype: type) -> None:
         self._parts: list[np.ndarray] = [np.empty(0, dtype)]
         self._starts: dict[Hashable, int] = {}

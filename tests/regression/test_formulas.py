@@ -9,7 +9,7 @@ import pytest
 
 from islands.applications.regression.data import Data
 from islands.applications.regression.formula.simplify import without_zeros
-from islands.applications.regression.formula.text import expression, parse, text_size
+from islands.applications.regression.formula.text import expression, normal_form, text_size
 from islands.applications.regression.formula.tree import NUMBER, flatten, size_of, unflatten
 from islands.applications.regression.numeric.evaluate import JACOBIAN, backward
 from islands.applications.regression.numeric.fit import choose_slots
@@ -28,6 +28,10 @@ def values(text, inputs=INPUTS):
 
 def fitter_for(target):
     return Fitter(Sample.of(Data("y", NAMES, NAMES, INPUTS, target), 1000), 200, True)
+
+
+def parse(text):
+    return normal_form(ast.parse(text, mode="eval").body, NAMES)
 
 
 def show(nodes):
@@ -62,7 +66,7 @@ def texts():
 def test_simplified_text_and_kernel_keep_the_values_and_agree_on_size(texts):
     fitter = fitter_for(INPUTS[0])
     for text in texts:
-        terms = parse(text, NAMES)
+        terms = parse(text)
         nodes = flatten(terms)
         assert values(show(nodes)) == pytest.approx(values(text), rel=1e-5, abs=1e-5), text
         assert fitter.values(nodes) == pytest.approx(values(text), rel=1e-5, abs=1e-5), text
@@ -72,7 +76,7 @@ def test_simplified_text_and_kernel_keep_the_values_and_agree_on_size(texts):
 def test_bounds_hold(texts):
     box, proved = np.column_stack([INPUTS.min(axis=1), INPUTS.max(axis=1)]), 0
     for text in texts:
-        low, high = bounds(flatten(parse(text, NAMES)), box)
+        low, high = bounds(flatten(parse(text)), box)
         assert low - 1e-6 <= values(text).min() and values(text).max() <= high + 1e-6, text
         proved += high < np.inf
     assert proved > len(texts) / 2
@@ -80,7 +84,7 @@ def test_bounds_hold(texts):
 
 @pytest.mark.parametrize("text", ["1 / b", "log(b + 1)", "sqrt(c)", "a / (a - 1)", "1 / sin(3 * a)", "1 / (b**2 - 1)"])
 def test_poles_and_gaps_in_the_box_are_found(text):
-    assert not fitter_for(INPUTS[0]).is_bounded(flatten(parse(text, NAMES)))
+    assert not fitter_for(INPUTS[0]).is_bounded(flatten(parse(text)))
 
 
 @pytest.mark.parametrize(
@@ -96,14 +100,14 @@ def test_poles_and_gaps_in_the_box_are_found(text):
     ],
 )
 def test_simplification(text, simple):
-    assert show(flatten(parse(text, NAMES))) == simple
+    assert show(flatten(parse(text))) == simple
 
 
 def test_the_jacobian_matches_differences():
     text = (
         "2 * a**1.3 * sin(0.7 * b + 0.2) + tanh(0.5 * b * c) / (a + 3 * c**2)**0.7 - exp(0.3 * cos(2 * b)) * log(a + 2)"
     )
-    nodes, fitter = flatten(parse(f"{text} + abs(b - 0.3)", NAMES)), fitter_for(INPUTS[0])
+    nodes, fitter = flatten(parse(f"{text} + abs(b - 0.3)")), fitter_for(INPUTS[0])
     every, columns = np.ones(len(nodes), bool), fitter.sample.columns
     fitter.values(nodes)
     slots = choose_slots(nodes, every, True, columns, fitter.work)
@@ -119,15 +123,15 @@ def test_the_jacobian_matches_differences():
 
 def test_inner_constants_are_fitted_and_shortened():
     fitter = fitter_for(values("3 * a**1.7 * sin(1.25 * b) + 4"))
-    fitter.fit(flatten(parse("a**1.2 * sin(1.1 * b) + 1", NAMES)), None, 10)
+    fitter.fit(flatten(parse("a**1.2 * sin(1.1 * b) + 1")), None, 10)
     assert show(fitter.shortened()) == "3 * a ** 1.7 * sin(1.25 * b) + 4"
 
 
 def test_pruning_drops_what_only_fits_noise():
     fitter = fitter_for(values("2 * a**2 + b") + np.random.default_rng(1).normal(0, 0.01, 64))
-    fitter.fit(flatten(parse("a**2.2 + b + 0.1 * c + 0.1 * b * c", NAMES)), None, 10)
+    fitter.fit(flatten(parse("a**2.2 + b + 0.1 * c + 0.1 * b * c")), None, 10)
     fitted = fitter.fit(without_zeros(fitter.pruned(2 / 64, 100)), None, 10)
-    assert [term.factors for term in unflatten(fitted.nodes)] == [term.factors for term in parse("a**2 + b", NAMES)]
+    assert [term.factors for term in unflatten(fitted.nodes)] == [term.factors for term in parse("a**2 + b")]
 
 
 def test_the_loss_is_at_least_the_true_leave_one_out_error():
@@ -136,5 +140,5 @@ def test_the_loss_is_at_least_the_true_leave_one_out_error():
     for row in range(64):
         rest = np.arange(64) != row
         misses.append(design[row] @ np.linalg.lstsq(design[rest], target[rest])[0] - target[row])
-    loss = fitter_for(target).fit(flatten(parse("a + b + 1", NAMES)), None, 0).loss
+    loss = fitter_for(target).fit(flatten(parse("a + b + 1")), None, 0).loss
     assert 1 < loss / np.mean(np.square(misses)) < 1 + 2 * 3 / 64  # three numbers give a mean leverage near 3 / 64

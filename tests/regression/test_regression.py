@@ -62,7 +62,25 @@ def test_noise_is_not_fitted_and_the_front_trades_error_for_size():
     assert result["best"]["objectives"]["size"] <= 11 and "c" not in formula_of(result)
     front = sorted((entry["objectives"]["size"], entry["objectives"]["error"]) for entry in result["front"])
     assert len(front) > 2 and (np.diff([error for _, error in front]) < 0).all()
-    assert result["best"]["objectives"]["error"] == front[-1][1]
+    assert (result["best"]["objectives"]["size"], result["best"]["objectives"]["error"]) in front
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_best_formula_is_the_law_though_a_longer_one_fits_the_noise(seed):
+    """Given as a guess, the overfitted formula is on the front whatever the processor's rounding."""
+    columns = table("3 * a * b", noise=0.5, seed=seed)
+    parts = ["a * b", "c", "c ** 2", "sin(3 * a)", "sin(5 * b)", "cos(7 * c)"]
+    weights = np.linalg.lstsq(np.column_stack([predict(part, columns) for part in parts]), columns["y"])[0]
+    overfitted = " + ".join(f"{weight} * {part}" for weight, part in zip(weights, parts, strict=True))
+    result = islands.run(job_for(columns, 3) | {"initial": [{"formula": overfitted}]})
+    assert max(entry["objectives"]["size"] for entry in result["front"]) > 20
+    assert result["best"]["objectives"]["size"] == 5
+
+
+@pytest.mark.parametrize(("law", "rows"), [("3 * a * b + 0.25 * c ** 2", 200), ("2 * a + 9", 8)])
+def test_a_weak_part_or_a_short_table_still_counts(law, rows):
+    result, fresh = islands.run(job_for(table(law, rows, noise=0.5), 8)), table(law, seed=1)
+    assert np.std(predict(formula_of(result), fresh) - fresh["y"]) < 0.5 * np.sqrt(8 / rows)
 
 
 def test_formulas_stay_finite_between_the_rows():

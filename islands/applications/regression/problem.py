@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from islands.applications.regression import data
-from islands.applications.regression.formula.text import compute, expression, parse, text_size
+from islands.applications.regression.formula.text import compute, expression, normal_form, text_size
 from islands.applications.regression.formula.tree import SPAN, flatten, unflatten
 from islands.applications.regression.formula.vocabulary import DEFAULT_FUNCTIONS, Vocabulary
 from islands.applications.regression.numeric.sample import Sample
@@ -19,6 +19,7 @@ from islands.core.arrays import Floats
 from islands.core.population import Population, Scored
 from islands.errors import JobError, unknown
 from islands.evaluators.outcomes import Outcomes
+from islands.formulas.syntax import parse
 from islands.problems.base import Objective, ReadyMade
 from islands.space import Space
 from islands.spec.base import Model, Whole
@@ -28,6 +29,9 @@ SEARCH_ROWS = 4_000
 FINAL_ROWS = 16_000
 _BLOCK_ROWS = 16_384
 _PICTURE_ROWS = 2_000
+# An information criterion, tuned on planted laws. A unit of size costs about 5 beside a short formula, as in Schwarz's
+# BIC, and under 1 beside a long one: data that need a long formula follow no simple law, and reward small parts.
+_SIZE_PRICE, _SIZE_OFFSET = 80, 8
 
 
 class RegressionSpec(Model):
@@ -98,11 +102,12 @@ class Regression(ReadyMade):
         too_large = JobError(field, f"is larger than max_size, {self.max_size}; shorten it or raise problem.max_size")
         if len(text) > 100 * limits.REGRESSION_FORMULA_SIZE:
             raise too_large
+        tree = parse(text, field).tree
         try:
-            terms = parse(text, self.data.names)
+            terms = normal_form(tree, self.data.names)
         except ValueError as error:
             raise JobError(field, str(error)) from None
-        except (RecursionError, MemoryError):  # how Python's parser refuses deep nesting
+        except RecursionError:
             raise too_large from None
         nodes = flatten(terms)
         if len(nodes) > self.max_nodes or text_size(expression(terms, self.data.names)) > self.max_size:
@@ -115,9 +120,12 @@ class Regression(ReadyMade):
         return {"formula": ast.unparse(self._expression(genes))}
 
     def best_of(self, front: Population) -> int:
+        """The formula that should predict best. Among thousands that were tried, some fit a little of the noise."""
         errors, sizes = front.objectives.T
-        rounding = 1e-9 * errors.min() + 1e-14 * np.abs(self.search_sample.target).mean()
-        return int(np.where(errors <= errors.min() + rounding, sizes, np.inf).argmin())
+        rounding = max(1e-14 * np.abs(self.search_sample.target).mean(), 1e-300)
+        rows = min(self.rows, FINAL_ROWS)  # that the constants were fitted on
+        price = min(_SIZE_PRICE, 4 * rows) * np.log(sizes + _SIZE_OFFSET)
+        return int((2 * rows * np.log(errors + rounding) + price).argmin())
 
     def default_stop(self) -> dict[str, Any]:
         return {"evaluations": 800}

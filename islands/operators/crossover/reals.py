@@ -87,8 +87,9 @@ class WholeArithmetic(_Arithmetic):
 
 @kernel
 def _simplex(
-    genes: Floats, parents: Ints, children: Floats, rng: Rng, bounds: Floats, rate: float, corners: int, growth: float
+    genes: Floats, parents: Ints, children: Floats, rng: Rng, bounds: Floats, rate: float, shape: tuple[int, float]
 ) -> None:
+    corners, growth = shape
     length = genes.shape[1]
     weights = np.empty(corners)
     for pair in range(0, len(parents), 2):
@@ -128,5 +129,5 @@ class Simplex(Crossover):
         bounds, rate, corners, growth = strand.bounds, self.rate, self.parents, self.expansion
         assert growth is not None
         return lambda genes, parents, children, rng, _: _simplex(
-            genes, parents, children, rng, bounds, rate, corners, growth
+            genes, parents, children, rng, bounds, rate, (corners, growth)
         )

@@ -73,15 +73,13 @@ def text_size(node: ast.expr) -> int:
     return text_size(node.operand) if isinstance(node, ast.UnaryOp) else 1
 
 
-def parse(text: str, names: Sequence[str]) -> Sum:
-    """The normal form. Raises ValueError, with the mend, for text that is no formula of these columns."""
+def normal_form(tree: ast.expr, names: Sequence[str]) -> Sum:
+    """Raises ValueError, with what to write instead, for what is no formula of these columns."""
     try:
-        terms = simplify(_read(ast.parse(text.strip().replace("^", "**"), mode="eval").body, names))
+        terms = simplify(_read(tree, names))
         nodes = without_zeros(flatten(terms))
         if np.isfinite(nodes).all():
             return unflatten(nodes)
-    except SyntaxError as error:
-        raise ValueError(f"is not a formula: {error.msg}") from None
     except ArithmeticError:
         pass
     raise ValueError("has a part with no finite value, such as 1 / 0 or log(-1); remove it")

@@ -5,23 +5,25 @@ from collections.abc import Sequence
 from islands.applications.regression.formula.tree import FUNCTIONS, GROUP, TERM
 from islands.core.arrays import Floats
 from islands.errors import JobError, unknown
+from islands.programs.functions import NAMES
 
 DEFAULT_FUNCTIONS = ["sqrt", "pow", "exp", "log", "sin", "cos", "tanh"]
-_ARITHMETIC = ("+", "-", "*", "/")
+_ARITHMETIC = ("add", "sub", "mul", "div")
 _KNOWN = [*_ARITHMETIC, "square", "sqrt", "pow", *FUNCTIONS]
-_SPELLINGS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "**": "pow", "^": "pow", "power": "pow", "ln": "log"}
 
 
 class Vocabulary:
     """Sums, products and whole powers are always there. So is division, unless the list names operators without it."""
 
     def __init__(self, functions: Sequence[str], field: str) -> None:
-        names = [_SPELLINGS.get(name.strip().lower(), name.strip().lower()) for name in functions]
+        names = [NAMES.get(name.strip().lower(), name.strip().lower()) for name in functions]
         for n, name in enumerate(names):
             if name not in _KNOWN:
-                raise JobError(f"{field}.{n}", unknown("function", functions[n], _KNOWN))
+                raise JobError(
+                    f"{field}.{n}", unknown("function", functions[n], [*"+-*/", *_KNOWN[len(_ARITHMETIC) :]])
+                )
         self.kinds = [kind for name, kind in FUNCTIONS.items() if name in names]
-        self.divides = "/" in names or not any(name in _ARITHMETIC for name in names)
+        self.divides = "div" in names or not any(name in _ARITHMETIC for name in names)
         self.any_power = "pow" in names
         self._roots = "sqrt" in names
 

@@ -1,4 +1,4 @@
-"""Interval arithmetic, which proves that a formula has no pole and no gap anywhere in a box of inputs."""
+"""Interval arithmetic, which proves that a formula has no pole and no gap in a box of inputs (Keijzer, 2003)."""
 
 import numpy as np
 

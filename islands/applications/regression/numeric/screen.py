@@ -1,8 +1,11 @@
 """Judges many possible additions to a formula without fitting any of them.
 
 Adding c * g at some place changes the prediction, to first order, by c * direction * g. What that can gain, after all
-the other numbers adapt, follows from its projection on the basis and the residual that `linearise` leaves.
+the other numbers adapt, follows from its projection on the basis and the residual that `linearise` leaves, as
+in orthogonal least squares (Chen, Billings and Luo, 1989).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,22 +17,20 @@ from islands.kernels.decorators import kernel
 MOST_ATOMS = 4
 
 
-@kernel
-def screen(
-    direction: Floats,
-    basis: Floats,
-    residual: Floats,
-    atoms: Floats,
-    costs: Floats,
-    plain: int,
-    tries: int,
-    rng: Rng,
-    chosen: Ints,
-) -> float:
-    """Builds g greedily as a product of `atoms`, whose indices it writes to `chosen`, ending with -1.
+class Offer(NamedTuple):
+    atoms: Floats  # a row of values for each
+    costs: Floats
+    plain: int  # the first so many are drawn more often
+    tries: int  # for each factor
 
-    Returns the fall in log(error) less the atoms' `costs`. The first `plain` atoms are drawn more often.
+
+@kernel
+def screen(direction: Floats, basis: Floats, residual: Floats, offer: Offer, rng: Rng, chosen: Ints) -> float:
+    """Builds g greedily as a product of atoms, whose indices it writes to `chosen`, ending with -1.
+
+    Returns the fall in log(error) less the atoms' costs.
     """
+    atoms, costs, plain, tries = offer
     product, trial = np.empty(len(residual)), np.empty(len(residual))
     set_scaled(product, 1.0, direction)
     error, best, spent = dot(residual, residual), -np.inf, 0.0

@@ -1,4 +1,8 @@
-"""An island holds a front of the best formula at each size, and climbers that each start afresh when they stall."""
+"""Symbolic regression (Koza, 1992) on a Pareto front of error and size (Smits and Kotanchek, 2005), with constants
+fitted by least squares (Kommenda, Burlacu, Kronberger and Affenzeller, 2020).
+
+An island holds the best formula at each size, and hill climbers that each start afresh when they stall.
+"""
 
 import math
 from dataclasses import dataclass
@@ -154,7 +158,7 @@ class FormulaSearch(Generational[Island]):
 
     def _worth_scoring(self, state: Island, breeder: Breeder) -> list[Fitted]:
         """News of the front, the champion first. A formula that fits the rows better than the champion, yet is not on
-        the front, has overfitted, and is never scored: it would be reported as the best."""
+        the front, has overfitted, and is never scored: it might be reported as the best."""
         champion = state.front[-1]
         waiting = [champion, *breeder.random.sample(state.front[:-1], len(state.front) - 1)]
         if self.problem.rows <= FINAL_ROWS:

@@ -23,7 +23,7 @@ from islands.applications.regression.numeric.fitter import Fitted, Fitter
 from islands.applications.regression.problem import Regression
 from islands.applications.regression.search.atoms import Atoms
 from islands.applications.regression.search.links import Link
-from islands.applications.regression.search.moves import Moves
+from islands.applications.regression.search.variation import Variation
 from islands.core.arrays import Bools, Floats, Rng
 from islands.core.rng import draw, generator
 
@@ -44,13 +44,13 @@ class Breeder:
         """Must come before `children`."""
         vocabulary = self._problem.vocabulary
         self._atoms = Atoms(self.fitter, vocabulary, donors, self.random)
-        self._moves = Moves(self.fitter, vocabulary, self._atoms, donors, self.random, self._rng)
+        self._variation = Variation(self.fitter, vocabulary, self._atoms, donors, self.random, self._rng)
 
     def children(self, parent: Fitted, price: float, link: int = 0) -> list[Fitted]:
         """A varied formula and its prunings: those of them that are sane and within the job's limits."""
         self.fitter.sample = self._links[link].sample
         try:
-            terms, thaw = self._moves.vary(parent.nodes, price)
+            terms, thaw = self._variation.vary(parent.nodes, price)
         except ArithmeticError:
             return []
         return self._refine(terms, price, thaw)

@@ -21,7 +21,7 @@ from islands.applications.regression.formula.tree import (
 from islands.applications.regression.formula.vocabulary import Vocabulary
 from islands.applications.regression.numeric.evaluate import ADJOINT, INNER
 from islands.applications.regression.numeric.fitter import Fitter
-from islands.applications.regression.numeric.screen import MOST_ATOMS, screen
+from islands.applications.regression.numeric.screen import MOST_ATOMS, Offer, screen
 from islands.applications.regression.search.atoms import Atoms
 from islands.core.arrays import Floats, Rng
 
@@ -40,13 +40,12 @@ class Growth:
         nodes = flatten(simplify([*terms, constant(1e-9 * math.sqrt(fitter.sample.variance))]))
         if len(nodes) > fitter.capacity or fitter.fit(nodes, None, 0) is None:
             raise ArithmeticError("nothing can be added to a formula without values")
-        edit, costs, chosen = Edit(nodes), atoms.sizes * price, np.empty(MOST_ATOMS, np.int64)
+        edit, chosen = Edit(nodes), np.empty(MOST_ATOMS, np.int64)
+        offer = Offer(atoms.values, atoms.sizes * price, atoms.plain, _TRIES)
         best, finish = -math.inf, None
         for _ in range(random.randint(1, _PLACES)):
             direction, size, insert = self._place(edit)
-            gain = screen(
-                direction, fitter.basis, fitter.residual, atoms.values, costs, atoms.plain, _TRIES, self._rng, chosen
-            )
+            gain = screen(direction, fitter.basis, fitter.residual, offer, self._rng, chosen)
             if gain - size * price > best:
                 picked = chosen.tolist()
                 picked = picked[: picked.index(-1)] if -1 in picked else picked

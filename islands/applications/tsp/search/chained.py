@@ -1,6 +1,6 @@
 """Chained Lin-Kernighan search (Martin, Otto and Felten, 1991), for instances too large for a population.
 
-Every island starts from the same tour and sweeps over its nodes, kicking and mending. The sweeps start far apart, and
+Every island starts from the same tour and sweeps over its nodes, kicking and repairing. The sweeps start far apart, and
 an island grafts its migrants' changes elsewhere onto its own tour, so the islands' gains add up.
 """
 
@@ -30,7 +30,7 @@ STRETCH_GENERATIONS = 20  # to sweep up to where the next island began: far more
 
 @stored("tsp.chained")
 @dataclass(slots=True)
-class State:
+class ChainedState:
     given: Floats  # initial tours, until they are scored
     tour: Nodes  # empty until the first is scored
     cost: float = np.inf
@@ -39,7 +39,7 @@ class State:
     cursor: int = 0
 
 
-class ChainedSearch(TourSearch[State]):
+class ChainedSearch(TourSearch[ChainedState]):
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         return fit_layout(problem.space.width, parallelism, size=1, interval=2, migrants=1)
@@ -49,11 +49,11 @@ class ChainedSearch(TourSearch[State]):
         """How many nodes lie between one island's place in the sweep and the next's."""
         return self.network.nodes // self.context.layout.count
 
-    def begin(self, initial: Floats, rng: Rng) -> State:
+    def begin(self, initial: Floats, rng: Rng) -> ChainedState:
         cursor = self.context.island * self._stretch
-        return State(initial.copy(), np.empty(0, np.int32), cursor=cursor)
+        return ChainedState(initial.copy(), np.empty(0, np.int32), cursor=cursor)
 
-    def propose(self, state: State, demand: Demand, rng: Rng) -> Floats:
+    def propose(self, state: ChainedState, demand: Demand, rng: Rng) -> Floats:
         if len(state.given):
             return state.given.copy()
         graph, nodes = self.network.graph, self.network.nodes
@@ -73,18 +73,18 @@ class ChainedSearch(TourSearch[State]):
             state.cursor = (state.cursor + stride) % nodes
         return self.network.genes(state.tour[None])
 
-    def update(self, state: State, scored: Scored, rng: Rng) -> None:
+    def update(self, state: ChainedState, scored: Scored, rng: Rng) -> None:
         costs = self.network.costs(scored)
         state.cost = float(costs.min())
         if len(state.given):
             state.tour, state.given = self.network.tours(scored.genes[[costs.argmin()]])[0], state.given[:0]
 
-    def immigrate(self, state: State, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: ChainedState, migrants: Population, rng: Rng) -> None:
         start = state.cursor - self._stretch * 3 // 4  # here this island's tour is newer than any migrant's
         for tour, cost in zip(self.network.tours(migrants.genes), self.network.costs(migrants), strict=True):
             state.cost -= graft(self.network.graph, state.tour, tour, start, self._stretch, rng)
             if cost < state.cost - self.network.graph.tolerance:
                 state.tour, state.cost = tour.copy(), float(cost)
 
-    def members(self, state: State) -> Population:
+    def members(self, state: ChainedState) -> Population:
         return self._as_population(state.tour[None])

@@ -1,4 +1,7 @@
-"""First tours: nodes in random order each take their shortest free edge, and the paths are then joined end to end."""
+"""First tours, by a randomised form of the greedy or multiple-fragment heuristic (Bentley, 1992).
+
+Nodes in random order each take their shortest free edge, and the paths are then joined end to end.
+"""
 
 import numpy as np
 

@@ -47,7 +47,7 @@ def breed(graph: Graph, tours: Nodes, ring: Ints, census: Census, blend: bool, r
 
 def graft(graph: Graph, host: Nodes, donor: Nodes, start: int, length: int, rng: Rng) -> float:
     """Gives `host` all of the donor's edges, except around `length` nodes from `start`, if that gains anything."""
-    return _graft(graph, Cycles.make(len(host)), Child.make(len(host)), host, donor, start, length, rng)
+    return _graft(graph, Cycles.make(len(host)), Child.make(len(host)), host, donor, (start, length), rng)
 
 
 @internal
@@ -127,8 +127,9 @@ def _breed(graph: Graph, cycles: Cycles, child: Child, brood: Brood, rng: Rng) -
 
 @entry_point
 def _graft(
-    graph: Graph, cycles: Cycles, child: Child, host: Nodes, donor: Nodes, start: int, length: int, rng: Rng
+    graph: Graph, cycles: Cycles, child: Child, host: Nodes, donor: Nodes, kept: tuple[int, int], rng: Rng
 ) -> float:
+    start, length = kept
     gain = 0.0
     for cycle in range(trace(cycles, host, donor, rng)):
         if (host[cycles.ports[cycles.bounds[cycle]] >> 1] - start) % len(host) >= length:

@@ -1,4 +1,5 @@
-"""Splits the edges in which two tours differ into cycles that alternate between them: the AB-cycles of EAX.
+"""Splits the edges in which two tours differ into cycles that alternate between them: the AB-cycles of EAX
+(Nagata and Kobayashi, 1997).
 
 Everything is numbered by the first tour, the host. The node at place p has two ports: 2p faces the node before it,
 and 2p + 1 the node after. Gap p is the edge between places p and p + 1.

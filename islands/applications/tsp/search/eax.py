@@ -1,4 +1,4 @@
-"""Rounds of edge assembly crossover, which pool their champions.
+"""Rounds of edge assembly crossover (GA-EAX: Nagata and Kobayashi, 2013), which pool their champions.
 
 A round builds fresh tours by local search and breeds them until they stop improving. Its survivors then meet the
 champions of earlier rounds and of other islands. Those went wrong in other places, so their children are often
@@ -40,7 +40,7 @@ _BUILT_NODES, _BRED_NODES = 30_000, 600_000  # and these the time of a generatio
 
 @stored("tsp.eax")
 @dataclass(slots=True)
-class State:
+class EaxState:
     given: Floats  # initial tours that have not been searched from yet
     tours: Nodes
     costs: Floats
@@ -56,21 +56,21 @@ class State:
     pooled: bool = False  # whether the champions have joined this round
 
 
-class EdgeAssembly(TourSearch[State]):
+class EdgeAssembly(TourSearch[EaxState]):
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         cities = problem.space.width
         size = min(max(FIRST_ROUND, cities // 3), LARGEST_ROUND, _ROUND_NODES // cities)
         return fit_layout(cities, parallelism, size, interval=25, migrants=2)
 
-    def begin(self, initial: Floats, rng: Rng) -> State:
+    def begin(self, initial: Floats, rng: Rng) -> EaxState:
         nodes = self.network.nodes
         tours, costs, rows = np.empty((0, nodes), np.int32), np.empty(0), np.empty(0, np.int64)
         size = min(max(min(FIRST_ROUND, _FIRST_ROUND_NODES // nodes), len(initial)), self.size)
         census = np.empty(0, np.int32)
-        return State(initial.copy(), tours, costs, tours, costs, census, rows, rows, size, nodes >= PACED_NODES)
+        return EaxState(initial.copy(), tours, costs, tours, costs, census, rows, rows, size, nodes >= PACED_NODES)
 
-    def propose(self, state: State, demand: Demand, rng: Rng) -> Floats:
+    def propose(self, state: EaxState, demand: Demand, rng: Rng) -> Floats:
         if not state.generation and len(state.given):
             return state.given.copy()
         if state.pacing and state.generation % PACE_INTERVAL == 1:
@@ -80,24 +80,24 @@ class EdgeAssembly(TourSearch[State]):
         state.asked = self._breed(state, rng) if len(state.census) else self._build(state, rng)
         return self.network.genes(state.tours[state.asked])
 
-    def update(self, state: State, scored: Scored, rng: Rng) -> None:
+    def update(self, state: EaxState, scored: Scored, rng: Rng) -> None:
         state.generation += 1
         if len(state.asked):
             state.costs[state.asked] = self.network.costs(scored)
         else:
             self.immigrate(state, scored, rng)
 
-    def immigrate(self, state: State, migrants: Population, rng: Rng) -> None:
+    def immigrate(self, state: EaxState, migrants: Population, rng: Rng) -> None:
         self._crown(state, self.network.tours(migrants.genes), self.network.costs(migrants))
 
-    def members(self, state: State) -> Population:
+    def members(self, state: EaxState) -> Population:
         return self.leaders(state, self.size)
 
-    def leaders(self, state: State, count: int) -> Population:
+    def leaders(self, state: EaxState, count: int) -> Population:
         tours, costs = np.vstack([state.champions, state.tours]), np.append(state.champion_costs, state.costs)
         return self._as_population(tours[np.argsort(costs, kind="stable")[:count]])
 
-    def _build(self, state: State, rng: Rng) -> Ints:
+    def _build(self, state: EaxState, rng: Rng) -> Ints:
         graph, built = self.network.graph, len(state.tours)
         count = min(state.size - built, max(1, _BUILT_NODES // self.network.nodes))
         fresh = list(self.network.tours(state.given[:count]))
@@ -111,7 +111,7 @@ class EdgeAssembly(TourSearch[State]):
             self._begin_stage(state)
         return np.arange(built, built + count)
 
-    def _breed(self, state: State, rng: Rng) -> Ints:
+    def _breed(self, state: EaxState, rng: Rng) -> Ints:
         if len(state.waiting) < 2:
             order = generator(rng).permutation(len(state.tours))
             state.waiting = np.append(order, order[0])
@@ -121,7 +121,7 @@ class EdgeAssembly(TourSearch[State]):
         state.idle = 0 if replaced else state.idle + count
         return ring[:-1]
 
-    def _pace(self, state: State, rng: Rng) -> Nodes:
+    def _pace(self, state: EaxState, rng: Rng) -> Nodes:
         """A candidate for champion: the best one so far, after some kicks."""
         if len(state.champions):
             tour = state.champions[0].copy()
@@ -132,11 +132,11 @@ class EdgeAssembly(TourSearch[State]):
         state.asked = state.asked[:0]
         return tour[None]
 
-    def _begin_stage(self, state: State) -> None:
+    def _begin_stage(self, state: EaxState) -> None:
         state.census = take_census(self.network.graph, state.tours)
         state.waiting, state.idle = state.waiting[:0], 0
 
-    def _end_stage(self, state: State) -> None:
+    def _end_stage(self, state: EaxState) -> None:
         best = [int(state.costs.argmin())]
         self._crown(state, state.tours[best], state.costs[best])
         state.pacing = False
@@ -149,7 +149,7 @@ class EdgeAssembly(TourSearch[State]):
             state.size = min(int(state.size * GROWTH), self.size)
             state.tours, state.costs, state.census = state.tours[:0], state.costs[:0], state.census[:0]
 
-    def _crown(self, state: State, tours: Nodes, costs: Floats) -> None:
+    def _crown(self, state: EaxState, tours: Nodes, costs: Floats) -> None:
         tours, costs = np.vstack([state.champions, tours]), np.append(state.champion_costs, costs)
         state.champions, state.champion_costs = _distinct(tours, costs, 1 if state.pacing else CHAMPIONS)
 

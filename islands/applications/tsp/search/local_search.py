@@ -1,4 +1,4 @@
-"""Lin-Kernighan search (1973) whose step is any sequential 3-opt move, Or-opt included.
+"""Lin-Kernighan search (1973) whose step is any sequential 3-opt move, Or-opt (Or, 1976) included.
 
 The nodes of a step are t1 to t6, as in that paper: it removes t1-t2, t3-t4 and t5-t6, and adds t2-t3, t4-t5 and t6-t1.
 """

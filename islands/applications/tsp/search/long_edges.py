@@ -1,4 +1,4 @@
-"""Mends the order in which a large tour visits its clusters, which moves between near neighbours cannot reach."""
+"""Improves the order in which a large tour visits its clusters, which moves between near neighbours cannot reach."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The few edges at each node that moves may add."""
+"""The few edges at each node that moves may add: nearest and quadrant neighbours (Johnson and McGeoch, 1997)."""
 
 from typing import NamedTuple
 

@@ -29,7 +29,7 @@ from islands.applications.regression.search.growth import Growth
 from islands.core.arrays import Floats, Rng
 
 
-class Moves:
+class Variation:
     def __init__(
         self, fitter: Fitter, vocabulary: Vocabulary, atoms: Atoms, donors: Sequence[Floats], random: Random, rng: Rng
     ) -> None:
