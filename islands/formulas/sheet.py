@@ -258,7 +258,7 @@ class _Scope:
 
 def _denominator(spec: VariableSpec) -> int:
     if spec.type == "real":
-        return denominator_of(np.append(spec.low, spec.step)) if spec.step else CONTINUOUS
+        return denominator_of(np.append(spec.low or 0.0, spec.step)) if spec.step else CONTINUOUS
     if spec.type == "choice":
         return denominator_of(np.array([option for option in spec.options if isinstance(option, float)]))
     return 1

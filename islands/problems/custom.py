@@ -15,11 +15,13 @@ from islands.formulas.replies import Replies
 from islands.formulas.sheet import Sheet
 from islands.problems.base import Objective, Problem
 from islands.space import Space
+from islands.spec.guesses import settle_guesses
 from islands.spec.job import Job
 
 
 class CustomProblem(Problem):
     def __init__(self, job: Job, files: Mapping[str, Path]) -> None:
+        settle_guesses(job)
         self.space = Space(job.variables)
         self.constrained = bool(job.constraints)
         if job.evaluator is not None:

@@ -9,13 +9,13 @@ import numpy as np
 
 from islands.core import limits
 from islands.core.arrays import Floats
-from islands.errors import JobError, unknown
+from islands.errors import JobError
 from islands.space.discrete import Bit, Choice, Permutation
 from islands.space.machine import MachineVariable
-from islands.space.numbers import EncodedNumber, Number
+from islands.space.numbers import EncodedNumber, plain_number
 from islands.space.tree import TreeVariable
 from islands.space.variable import Kind, Variable
-from islands.spec.variables import VariableSpec
+from islands.spec.variables import VariableSpec, require_all
 
 STRING_KINDS: tuple[Kind, ...] = ("real", "int", "bit", "choice")
 
@@ -67,13 +67,9 @@ class Space:
 
     def encode(self, solution: Mapping[str, Any], field: str) -> Floats:
         """The genes of a table of variables that stands at `field` in the job."""
-        for name in solution:
-            if name not in self.variables:
-                raise JobError(f"{field}.{name}", unknown("variable", name, self.variables))
+        require_all(solution, self.variables, field)
         genes = np.empty(self.width)
         for name, variable in self.variables.items():
-            if name not in solution:
-                raise JobError(f"{field}.{name}", "is missing; give every variable")
             try:
                 genes[variable.genes] = variable.encode(solution[name])
             except ValueError as error:
@@ -91,7 +87,7 @@ class Space:
 
 def _build(spec: VariableSpec) -> Variable:
     if spec.type == "real" or spec.type == "int":
-        return EncodedNumber(spec) if spec.encoding else Number(spec)
+        return EncodedNumber(spec) if spec.encoding else plain_number(spec)
     if spec.type == "bit":
         return Bit(spec)
     if spec.type == "choice":

@@ -1,15 +1,33 @@
-"""Real and whole numbers: plain, on a log scale, in steps, or as bit strings."""
+"""Real and whole numbers: plain, on a log scale, in steps, focused on a guess, or as bit strings."""
 
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from islands.core.arrays import Floats
 from islands.space.variable import Variable
-from islands.spec.variables import IntSpec, RealSpec
+from islands.spec.variables import IntSpec, RealSpec, decimals
 
 DEFAULT_BITS = 16
+
+
+class _Pins:
+    """exp(log(x)) is not always x, yet bounds and initial solutions must be evaluated exactly as given."""
+
+    def __init__(self) -> None:
+        self._exact: dict[float, float] = {}
+        self._table: Floats | None = None
+
+    def add(self, keys: Floats, exact: Floats) -> None:
+        self._exact.update(zip(keys.tolist(), exact.tolist(), strict=True))
+        self._table = None
+
+    def apply(self, keys: Floats, rough: Floats) -> Floats:
+        if self._table is None:
+            self._table = np.array(sorted(self._exact.items())).T.copy()
+        known, exact = self._table
+        places = known[:-1].searchsorted(keys)
+        return np.where(known[places] == keys, exact[places], rough)
 
 
 class Number(Variable):
@@ -22,15 +40,14 @@ class Number(Variable):
         self.direct = not (spec.log or spec.step)
         self.kind = "int" if spec.step or (self.whole and not spec.log) else "real"
         self.low, self.high = self.least, self.greatest
-        # exp(log(x)) is not always x, yet bounds and initial solutions must be evaluated exactly as given.
-        self._exact: dict[float, float] = {}
+        self._pins = _Pins()
         if spec.log and self.whole:
             self.low, self.high = np.log(self.least - 0.499), np.log(self.greatest + 0.499)
         elif spec.log:
             self.low, self.high = self._pinned_log(self.least), self._pinned_log(self.greatest)
         elif spec.step:
             self.low, self.high = np.zeros_like(self.least), np.floor((self.greatest - self.least) / spec.step + 1e-9)
-            self._decimals = max(_decimals(number) for number in {spec.step, *self.least.tolist()})
+            self._decimals = max(decimals(number) for number in {spec.step, *self.least.tolist()})
 
     def decode(self, genes: Floats) -> Floats:
         if self.spec.step:
@@ -40,9 +57,7 @@ class Number(Variable):
         elif self.spec.log and self.whole:
             values = np.exp(genes).round()
         elif self.spec.log:
-            values = np.exp(genes)
-            pinned = np.isin(genes, list(self._exact))
-            values[pinned] = [self._exact[gene] for gene in genes[pinned].tolist()]
+            values = self._pins.apply(genes, np.exp(genes))
         else:
             return genes
         return values.clip(self.least, self.greatest)
@@ -68,8 +83,58 @@ class Number(Variable):
 
     def _pinned_log(self, values: Floats) -> Floats:
         genes = np.log(values)
-        self._exact.update(zip(genes.tolist(), values.tolist(), strict=True))
+        self._pins.add(genes, values)
         return genes
+
+
+class FocusedNumber(Variable):
+    """A number whose gene g lies scale * sinh(sinh(g)) from the user's guess, along what would otherwise be its gene.
+
+    Within bounds of +-1e20 scales, a third of the gene's range is within 4 scales of the guess and half within 60. So
+    every method starts at the guess's scale, and is still only a few steps from any other.
+    """
+
+    kind = "real"
+    direct = False
+
+    def __init__(self, spec: RealSpec | IntSpec) -> None:
+        even = self._even = Number(spec)
+        self.shape = even.shape
+        around = np.full(len(even.low), spec.around, np.float64).clip(even.least, even.greatest)
+        self._centre = np.log(around) if spec.log else (around - even.least) / spec.step if spec.step else around
+        scale = np.full(len(even.low), spec.scale, np.float64) / (spec.step or 1)
+        self._focused = scale > 0
+        self._scale = np.where(self._focused, np.maximum(scale, 1e-150), 1.0)
+        self._pins = _Pins()
+        beyond = 0.499 * (even.kind == "int")  # so that the ends are as likely as their neighbours
+        self.low, self.high = self._pinned(even.low - beyond), self._pinned(even.high + beyond)
+
+    def decode(self, genes: Floats) -> Floats:
+        rough = self._spread(genes)
+        even = self._pins.apply(rough, rough)
+        even = even.round() + 0.0 if self._even.kind == "int" else even
+        return self._even.decode(np.minimum(np.maximum(even, self._even.low), self._even.high))
+
+    def encode(self, value: Any) -> Floats:
+        return self._pinned(self._even.encode(value))
+
+    def arguments(self, values: Floats) -> np.ndarray:
+        return self._even.arguments(values)
+
+    def _spread(self, genes: Floats) -> Floats:
+        bent = np.sinh(np.sinh(genes * self._focused))
+        return self._centre + self._scale * np.where(self._focused, bent, genes)
+
+    def _pinned(self, even: Floats) -> Floats:
+        offsets = (even - self._centre) / self._scale
+        genes = np.where(self._focused, np.arcsinh(np.arcsinh(offsets)), offsets)
+        self._pins.add(self._spread(genes), even)
+        return genes
+
+
+def plain_number(spec: RealSpec | IntSpec) -> Number | FocusedNumber:
+    """With one gene for each element. Its bounds and its guess must have been settled."""
+    return FocusedNumber(spec) if np.any(spec.scale) else Number(spec)
 
 
 class EncodedNumber(Variable):
@@ -79,7 +144,7 @@ class EncodedNumber(Variable):
     direct = False
 
     def __init__(self, spec: RealSpec | IntSpec) -> None:
-        self.number = Number(spec)
+        self.number = plain_number(spec)
         self.shape = self.number.shape
         self.gray = spec.encoding == "gray"
         self._span = self.number.high - self.number.low
@@ -87,6 +152,11 @@ class EncodedNumber(Variable):
         self.bits = spec.bits or min(enough, 52)
         self._top = 2.0**self.bits - 1
         self._weights = 2.0 ** np.arange(self.bits - 1, -1, -1)
+        self._origin, self._origin_level = self.number.low, np.zeros(len(self._span))
+        if isinstance(self.number, FocusedNumber):  # the guess, whose gene is 0, must be one of the levels
+            self._span = self._span * self._top / max(self._top - 1, 1)
+            self._origin_level = np.ceil(-self.number.low / np.where(self._span > 0, self._span, 1) * self._top)
+            self._origin = np.zeros(len(self._span))
         self.low = np.zeros(len(self._span) * self.bits)
         self.high = self.low + 1
 
@@ -94,13 +164,14 @@ class EncodedNumber(Variable):
         digits = genes.reshape(len(genes), len(self._span), self.bits)
         if self.gray:
             digits = digits.cumsum(axis=2) % 2
-        point = self.number.low + digits @ self._weights / self._top * self._span
-        return self.number.decode(point.round() if self.number.kind == "int" else point.clip(max=self.number.high))
+        point = self._origin + (digits @ self._weights - self._origin_level) / self._top * self._span
+        is_stepped = self.number.kind == "int"
+        return self.number.decode(point.round() if is_stepped else point.clip(self.number.low, self.number.high))
 
     def encode(self, value: Any) -> Floats:
         point = self.number.encode(value)
-        share = (point - self.number.low) / np.where(self._span > 0, self._span, 1)
-        level = (share * self._top).round().astype(np.int64)
+        share = (point - self._origin) / np.where(self._span > 0, self._span, 1)
+        level = (share * self._top + self._origin_level).round().astype(np.int64)
         if self.gray:
             level ^= level >> 1
         genes = (level[:, None] // self._weights % 2).reshape(-1)
@@ -110,10 +181,6 @@ class EncodedNumber(Variable):
 
     def arguments(self, values: Floats) -> np.ndarray:
         return self.number.arguments(values)
-
-
-def _decimals(number: float) -> int:
-    return max(0, -int(Decimal(repr(number)).as_tuple().exponent))
 
 
 def _require_close(wanted: Floats, nearest: Floats, spacing: float) -> None:

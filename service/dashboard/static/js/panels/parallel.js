@@ -136,6 +136,7 @@ function chooseAxes(rows, { spec, objectives }) {
       const bound = (side) => (Array.isArray(side) ? side[item] : side);
       if (variable.type === "choice") axes.push(choiceAxis(label, read, variable.options));
       else if (variable.type === "bit") axes.push(choiceAxis(label, (row) => Number(read(row)), [0, 1]));
+      else if (variable.around !== undefined) axes.push(numberAxis(label, read, extent(rows.map(read)), variable.log));
       else if ("low" in variable)
         axes.push(numberAxis(label, read, [bound(variable.low), bound(variable.high)], variable.log));
     }
