@@ -1,6 +1,7 @@
 """What a user waits for beyond the kernels: small jobs, commands and start-up; and the memory that it takes."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -35,6 +36,7 @@ def main() -> None:
             service.run(job("rastrigin", 30, 3_000, seed=1))
             figures["Peak memory of the worker (MB)"] = peak_megabytes(service.workers[0])
             figures["Peak memory of the controller (MB)"] = peak_megabytes(service.controller)
+        os.environ["XDG_DATA_HOME"] = folder  # where these runs are kept
         figures["`islands run` of the small job, with a service of its own (s)"] = median(
             run_command("run", path)[1] for _ in range(3)
         )

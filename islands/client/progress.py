@@ -43,13 +43,13 @@ def _line_writer(console: Console) -> Show:
 
 
 def _say(status: Mapping[str, Any]) -> str:
-    if status.get("waiting"):
-        return printable(f"waiting: {status['waiting']}")
-    parts = [f"{status['evaluations']:,} evaluations"]
+    parts = [f"{status['evaluations']:,} evaluations"] if status["evaluations"] or not status.get("waiting") else []
     if status.get("best"):
         parts.append(f"best {headline(status['best'])}")
     if failed := sum(status.get("failures", {}).values()):
         parts.append(f"{failed:,} failed")
-    if status.get("seconds_left"):
+    if status.get("waiting"):
+        parts.append(f"waiting: {status['waiting']}")
+    elif status.get("seconds_left"):
         parts.append(f"{duration(status['seconds_left'])} left")
-    return ", ".join(parts)
+    return printable(", ".join(parts))

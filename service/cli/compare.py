@@ -1,6 +1,8 @@
 """Sets the runs of two jobs side by side, with a rank test."""
 
+import hashlib
 import math
+import re
 import statistics
 from typing import Annotated, Any
 
@@ -15,6 +17,11 @@ from service.cli.terminal import Data, Json, note, print_json
 Result = dict[str, Any]
 
 _LEVEL = 0.05
+_REFERENCE_POINT = 1.1  # where each objective runs from 0 at the best value on any front to 1 at the worst
+_MOST_EXACT_OBJECTIVES = 5  # the time of an exact hypervolume grows exponentially with them
+_HYPERVOLUME = {"name": "hypervolume", "direction": "maximize"}
+# Keys of an evaluator or a ready-made problem that steer the search, and leave each candidate's score as it is.
+_NOT_SCORING = {"timeout", "retries", "resources", "noisy", "batch", "inputs", "functions", "max_size"}
 
 
 def compare(
@@ -28,28 +35,34 @@ def compare(
 
     Example: islands compare ID ID
     """
-    results = []
+    results: list[Result] = []
     for id in (first, second):
         with open_job(id, url, data) as job:
-            results.append(job.result())
+            result = job.result()
+            results.append(result | {"fronts": job.fronts()} if len(result["objectives"]) > 1 else result)
     comparison = compare_results(*results)
-    if results[0]["spec"]["stop"] != results[1]["spec"]["stop"]:
-        note("These jobs have different stops, so the comparison may be unfair.")
+    for key in ("stop", "variables", "constraints"):
+        if results[0]["spec"].get(key) != results[1]["spec"].get(key):
+            note(f"These jobs differ in `{key}`, so the comparison may be unfair.")
     print_json(comparison) if json else _show(comparison)
 
 
 def compare_results(first: Result, second: Result) -> Result:
-    """With a shared target, runs that meet it rank by what they spent, ahead of all that miss it."""
+    """With a shared target, runs that meet it rank by what they spent, ahead of all that miss it.
+
+    A result with several objectives must also have `fronts`, one for each run.
+    """
     from scipy.stats import mannwhitneyu
 
+    _check_same_objectives(first, second)
     for result in (first, second):
         if result["state"] in ("queued", "running"):
             raise JobError(result["id"], "has not ended; wait for it with `islands result --wait`")
         if not result["runs"] or not any(value is not None for value in result["runs"]["values"]):
-            raise JobError(result["id"], "has no runs to compare; submit a job of one objective with runs = 30")
+            raise JobError(result["id"], "has no feasible runs to compare; submit it with runs = 30")
     objective = first["objectives"][0]
-    if objective["direction"] != second["objectives"][0]["direction"]:
-        raise JobError("", "one job minimises and the other maximises; compare jobs on the same problem")
+    if len(first["objectives"]) > 1:
+        objective, (first, second) = _HYPERVOLUME, _with_hypervolumes(first, second)
     target, other_target = (result["spec"]["stop"].get("target") for result in (first, second))
     target = target if target == other_target else None
     sign = 1 if objective["direction"] == "minimize" else -1
@@ -68,6 +81,80 @@ def compare_results(first: Result, second: Result) -> Result:
         "first_wins": first_wins,
         "better": None if p_value >= _LEVEL else (first if first_wins > 0.5 else second)["id"],
     }
+
+
+def _check_same_objectives(first: Result, second: Result) -> None:
+    ours, theirs = _scoring(first), _scoring(second)
+    for part in ours:
+        if ours[part] != theirs.get(part, ours[part]):
+            raise JobError("", f"these jobs have different objectives: they differ in {part}. Compare like with like")
+    if (first["spec"].get("evaluator") or {}).get("type") == "match":
+        raise JobError("", "a match job scores its players only against each other, so two cannot be compared")
+
+
+def _scoring(result: Result) -> dict[str, Any]:
+    """What decides the score of a candidate, by part. A part that only one of two jobs has is no difference."""
+    spec = result["spec"]
+    digests = {
+        name: hashlib.sha256(file.encode()).hexdigest() if isinstance(file, str) else file["upload"]
+        for name, file in spec["files"].items()
+    }
+    parts: dict[str, Any] = {"their formulas or directions": [key for key, _ in _objectives(result)]}
+    for key in ("evaluator", "problem"):
+        table = spec.get(key) or {}
+        parts[f"`{key}`"] = {name: value for name, value in table.items() if name not in _NOT_SCORING}
+    if spec.get("problem"):
+        parts["`problem`"]["file"] = digests.get(spec["problem"].get("file"))
+    parts |= {f"`define.{name}`": _plain_formula(value) for name, value in spec.get("define", {}).items()}
+    return parts | {f"the file {name!r}": digest for name, digest in digests.items()}
+
+
+def _objectives(result: Result) -> list[tuple[tuple[str, str], str]]:
+    """Each one's direction and formula, with its name, in an order that depends on neither names nor their order."""
+    found = []
+    for objective in result["objectives"]:
+        name, direction = objective["name"], objective["direction"]
+        written = result["spec"].get(direction) or name
+        found.append(((direction, _plain_formula(written[name] if isinstance(written, dict) else written)), name))
+    return sorted(found)
+
+
+def _plain_formula(value: Any) -> Any:
+    return re.sub(r"\s", "", value).replace("**", "^") if isinstance(value, str) else value
+
+
+def _with_hypervolumes(*results: Result) -> list[Result]:
+    """The results, with each run's hypervolume as its value."""
+    import moocore
+    import numpy as np
+
+    jobs = []
+    for result in results:
+        signs = {name: 1 if direction == "minimize" else -1 for (direction, _), name in _objectives(result)}
+        rows = ([[point[name] * sign for name, sign in signs.items()] for point in run] for run in result["fronts"])
+        jobs.append([np.array(front, float).reshape(-1, len(signs)) for front in rows])
+    points = np.vstack([front for fronts in jobs for front in fronts])
+    ideal, span = points.min(axis=0), np.ptp(points, axis=0)
+    span[span == 0] = 1
+    reference = np.full(len(span), _REFERENCE_POINT)
+
+    def volume(front: Any) -> float:
+        if not len(front):
+            return 0.0
+        if len(span) > _MOST_EXACT_OBJECTIVES:
+            return float(moocore.hv_approx((front - ideal) / span, ref=reference, seed=0))
+        return float(moocore.hypervolume((front - ideal) / span, ref=reference))
+
+    measured = []
+    for result, fronts in zip(results, jobs, strict=True):
+        values = list(map(volume, fronts))
+        figures = {
+            "mean": statistics.mean(values),
+            "std": statistics.stdev(values),
+            "median": statistics.median(values),
+        }
+        measured.append(result | {"runs": result["runs"] | figures | {"values": values}})
+    return measured
 
 
 def _merits(runs: Result, sign: int, target: float | None) -> list[tuple[int, float]]:

@@ -1,18 +1,19 @@
-"""Finds the service that a command should talk to, or starts one."""
+"""Finds a job, on the controller or among the kept runs of `islands run`."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from islands.client.client import Client, JobHandle
+from islands.client.client import Client, JobHandle, State
+from islands.core import limits
+from islands.errors import ServiceError
 from service import settings
-from service.cli.terminal import fail
+from service.cli.runs import KeptRun
+from service.cli.terminal import fail, note
 
 Url = Annotated[str | None, Option("--url", envvar="ISLANDS_URL", metavar="URL", help="The address of the controller.")]
 Id = Annotated[str, Argument(metavar="ID", help="The job.")]
@@ -23,57 +24,38 @@ def connect(url: str | None, data: Path | None, first_patience: float = 0) -> Cl
     return Client(url, settings.find_token(data) if data else None, first_patience=first_patience)
 
 
-class OwnRun:
-    """The data folder of an `islands run` that brought its own service. It is kept until the job ends by itself."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    @classmethod
-    def create(cls) -> "OwnRun":
-        _runs().mkdir(parents=True, exist_ok=True, mode=0o700)
-        return cls(Path(tempfile.mkdtemp(dir=_runs())))
-
-    @classmethod
-    def kept(cls) -> dict[str, "OwnRun"]:
-        return {mark.stem: cls(mark.parent) for mark in sorted(_runs().glob("*/*.job"))}
-
-    @classmethod
-    def find(cls, id: str | None) -> "OwnRun | None":
-        return cls.kept().get(id or "")
-
-    def keep(self, id: str) -> None:
-        (self.folder / f"{id}.job").touch()
-
-    def release(self) -> None:
-        for mark in self.folder.glob("*.job"):
-            mark.unlink()
-
-    @contextmanager
-    def serve(self, workers: int | None) -> Iterator[Client]:
-        from service.serve import embedded
-
-        try:
-            with embedded(workers, data=self.folder) as server, Client(server.url, server.token, patience=5) as client:
-                yield client
-        finally:
-            if not any(self.folder.glob("*.job")):
-                shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _runs() -> Path:
-    return settings.default_data() / "runs"
-
-
 @contextmanager
 def open_job(id: str | None, url: str | None, data: Path | None) -> Iterator[JobHandle]:
-    """The job, on the controller or in the folder of an interrupted `islands run`."""
-    own = OwnRun.find(id)
-    with own.serve(workers=0) if own else connect(url, data) as client:
-        if id is None:
-            newest = client.jobs(limit=1) or fail("there are no jobs yet; submit one with `islands submit JOB`")
-            id = newest[0]["id"]
+    """With no id, the newest."""
+    if id is None:
+        newest = find_jobs(url, data, None, 1, 0) or fail("there are no jobs yet; start one with `islands run JOB`")
+        id = newest[0]["id"]
+    kept = KeptRun.find(id)
+    with kept.open(workers=0) if kept else connect(url, data) as client:
         yield client.job(id)
+
+
+def find_jobs(url: str | None, data: Path | None, state: State | None, limit: int, offset: int) -> list[dict[str, Any]]:
+    """Short statuses, newest first. Kept runs are among them, unless `--url` names another controller."""
+    runs = [] if url_option(url) else list(_kept_statuses())
+    jobs = [run for run in runs if state in (None, run["state"])]
+    skipped = max(offset - len(jobs), 0)  # this many of the controller's come before the page, wherever the runs fall
+    try:
+        with connect(url, data) as client:
+            jobs += client.jobs(state, min(offset - skipped + limit, limits.PAGE_ROWS), skipped)
+    except ServiceError:
+        if url or not runs:
+            raise
+        note(f"No controller of yours answers at {settings.DEFAULT_URL}, so only runs of `islands run` count.")
+    return sorted(jobs, key=lambda job: -job["created"])[offset - skipped :][:limit]
+
+
+def _kept_statuses() -> Iterator[dict[str, Any]]:
+    for id, run in KeptRun.all().items():
+        try:
+            yield run.status()
+        except (settings.StartError, ServiceError, OSError) as error:
+            note(f"Cannot read the run {id}: {error}")
 
 
 def url_option(url: str | None) -> str:

@@ -10,7 +10,7 @@ from islands.client.client import State, TableName
 from islands.io.display import number
 from islands.plots import Kind, check_plot
 from service.cli import views
-from service.cli.connect import IdOrNewest, OwnRun, Url, connect, open_job
+from service.cli.connect import IdOrNewest, Url, connect, find_jobs, open_job, url_option
 from service.cli.terminal import Data, Exit, Json, note, print_file, print_json
 
 
@@ -36,13 +36,15 @@ def result(
     Example: islands result ID --csv evaluations > calls.csv
     """
     with open_job(id, url, data) as job:
-        found = job.wait(progress=True) if wait and not OwnRun.find(id) else job.result()
+        found = job.wait(progress=True) if wait else job.result()
         if csv:
             with tempfile.TemporaryFile() as table:
                 job.save_csv(csv, table)
                 print_file(table)
+        elif json:
+            print_json(found)
         else:
-            (print_json if json else views.show_result)(found)
+            views.show_result(found, url_option(url))
     if found["state"] == "failed" or (wait and found["state"] != "succeeded"):
         raise SystemExit(Exit.of(found["state"]))
 
@@ -59,10 +61,7 @@ def list_jobs(
 
     Example: islands list --state running
     """
-    if kept := OwnRun.kept():
-        note(f"Unfinished runs of `islands run`, for `islands resume` or `islands delete`: {', '.join(kept)}")
-    with connect(url, data) as client:
-        jobs = client.jobs(state, limit, offset)
+    jobs = find_jobs(url, data, state, limit, offset)
     if json:
         print_json(jobs)
     elif not jobs:

@@ -10,7 +10,8 @@ from islands.errors import Unreachable
 from islands.io.jobfile import load_job
 from islands.plots import check_plot
 from service.cli import views
-from service.cli.connect import Id, OwnRun, Url, connect, open_job, url_option
+from service.cli.connect import Id, Url, connect, open_job, url_option
+from service.cli.runs import KeptRun
 from service.cli.terminal import Data, Exit, Json, note, print_json
 
 JobFile = Annotated[Path, Argument(metavar="JOB", help="A .toml or .json job file.")]
@@ -32,7 +33,7 @@ def run(
     workers: OwnWorkers = None,
     data: Data = None,
 ) -> None:
-    """Run a job and print its answer. With no URL, a service is started just for it.
+    """Run a job and print its answer. With no URL, a service is started just for it, and the job is kept.
 
     Example: islands run wing.toml --plot wing.png
     """
@@ -43,11 +44,11 @@ def run(
         with connect(url, data, _STARTING_SECONDS) as client:
             _follow(client.submit(job, **_given(seed=seed)), url, json, plot)
         return
-    own = OwnRun.create()
-    with own.serve(workers) as client:
+    kept = KeptRun.create()
+    with kept.open(workers) as client:
         handle = client.submit(job, **_given(seed=seed))
-        own.keep(handle.id)
-        _follow(handle, url, json, plot, own)
+        kept.keep(client)
+        _follow(handle, url, json, plot, hosted=True)
 
 
 def submit(job: JobFile, url: Url = None, json: Json = False, seed: Seed = None, data: Data = None) -> None:
@@ -87,20 +88,19 @@ def resume(
     )
     if plot:
         check_plot(plot)
-    own = OwnRun.find(id)
-    with own.serve(workers) if own else connect(url, data) as client:
+    kept = KeptRun.find(id)
+    with kept.open(workers) if kept else connect(url, data) as client:
         handle = client.job(id)
-        # A run that was killed outright goes on by itself as soon as its service is back.
-        if own:
-            handle.cancel()
         status = handle.status()
         if not stop and (reason := status["stop_reason"]):
             note(f"This job has met its stop by {reason}. To go further, give a new one, such as --evaluations N.")
         elif evaluations and evaluations * status["spec"]["runs"] <= status["evaluations"]:
             note(f"--evaluations is a total, and this job has made {status['evaluations']:,}. Give more to go further.")
         handle.resume(stop or None)
-        if own or wait or plot:
-            _follow(handle, url, json, plot, own)
+        if kept:
+            kept.keep(client)
+        if kept or wait or plot:
+            _follow(handle, url, json, plot, hosted=kept is not None)
         else:
             (print_json if json else views.show_status)(handle.status())
 
@@ -125,11 +125,11 @@ def delete(
     Example: islands delete ID
     """
     for id in ids:
-        with open_job(id, url, data) as handle:
-            if own := OwnRun.find(id):
-                own.release()
-            else:
-                handle.delete()
+        if kept := KeptRun.find(id):
+            kept.delete(id)
+        else:
+            with connect(url, data) as client:
+                client.job(id).delete()
         note(f"Deleted {id}.")
     if json:
         print_json({"deleted": ids})
@@ -139,7 +139,7 @@ def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def _follow(job: JobHandle, url: str | None, json: bool, plot: Path | None, own: OwnRun | None = None) -> None:
+def _follow(job: JobHandle, url: str | None, json: bool, plot: Path | None, hosted: bool = False) -> None:
     interrupted = False
     try:
         result = job.wait(progress=True)
@@ -148,14 +148,14 @@ def _follow(job: JobHandle, url: str | None, json: bool, plot: Path | None, own:
         job.cancel()
         result = job.result()
     except Unreachable:
-        verb = "resume" if own else "result"
+        verb = "resume" if hosted else "result"
         note(f"The job is stored. Go on with: islands {verb} {job.id} --wait{url_option(url)}")
         raise
-    (print_json if json else views.show_result)(result)
+    print_json(result) if json else views.show_result(result, url_option(url))
     if result["state"] == "cancelled":
         note(f"\nStopped, with nothing lost. Go on with: islands resume {job.id} --wait{url_option(url)}")
-    elif own:
-        own.release()
+    elif hosted:
+        note(f"The job and its calls are kept until: islands delete {job.id}")
     if json and result["error"]:
         note(result["error"])
     if plot and result["best"]:

@@ -12,12 +12,16 @@ from rich.text import Text
 
 from islands.evaluators.causes import in_one_line
 from islands.io.display import duration, headline, number, printable
+from service.cli.terminal import note
 
 Data = Mapping[str, Any]
 
 _COLOURS = {"queued": "yellow", "running": "cyan", "succeeded": "green", "failed": "red", "cancelled": "yellow"}
 _SHOWN_VALUES = 60
 _SHOWN_ROWS = 15
+_SHOWN_COLUMNS = 6
+_SHOWN_CAUSES = 5
+_SHOWN_CAUSE_LENGTH = 300
 
 
 def _text(value: object, style: str = "") -> Text:
@@ -47,7 +51,7 @@ def show_status(status: Data) -> None:
         say("best: ", _text(headline(status["best"]), "bold"))
 
 
-def show_result(result: Data) -> None:
+def show_result(result: Data, url_option: str) -> None:
     _show_summary(result)
     if result["best"]:
         _show_solution(result["best"])
@@ -59,6 +63,7 @@ def show_result(result: Data) -> None:
         if result["spec"]["stop"].get("target") is not None:
             figures["met the target"] = runs["hits"]
         _show_values(figures)
+    note(f"\nAll of it, with every digit: islands result {result['id']} --json{url_option}")
 
 
 def show_jobs(jobs: Iterable[Data]) -> None:
@@ -95,10 +100,20 @@ def _show_summary(status: Data) -> None:
         say(_text("waiting: ", "yellow"), status["waiting"])
     if failures := [f"{count:,} {failure}" for failure, count in status["failures"].items() if count]:
         say(_text("failed evaluations: ", "yellow"), ", ".join(failures))
-        for cause in status["causes"][:5]:
-            say(f"  {cause['count']:,} x {cause['failure']}: {in_one_line(cause['cause'] or '')[:300]}")
+        _show_causes(status["causes"])
     if status["error"]:
         say(_text("error: ", "red"), status["error"])
+
+
+def _show_causes(causes: list[Data]) -> None:
+    whole = len(causes) <= _SHOWN_CAUSES
+    for cause in causes[:_SHOWN_CAUSES]:
+        text = (cause["cause"] or "").strip()
+        line = in_one_line(text)[:_SHOWN_CAUSE_LENGTH]
+        whole &= line == text
+        say(f"  {cause['count']:,} x {cause['failure']}: {line}")
+    if not whole:
+        say("  ... --json gives the causes in full")
 
 
 def _heading(title: str) -> None:
@@ -142,8 +157,11 @@ def _show_front(front: list[Data]) -> None:
     count = min(len(front), _SHOWN_ROWS)
     shown = [ordered[place * (len(front) - 1) // max(count - 1, 1)] for place in range(count)]
     _heading(f"Front: {len(front):,} solutions" + (f", {count} shown; --json gives all" if count < len(front) else ""))
-    variables = [name for name, value in front[0]["variables"].items() if not isinstance(value, list | dict)][:6]
+    variables = [name for name, value in front[0]["variables"].items() if not isinstance(value, list | dict)]
+    variables = variables[:_SHOWN_COLUMNS]
     rows = (
         [*solution["objectives"].values(), *(solution["variables"][name] for name in variables)] for solution in shown
     )
     show_table([*names, *variables], ([_value(value) for value in row] for row in rows), indent=2)
+    if hidden := len(front[0]["variables"]) - len(variables):
+        say(f"  ... and {hidden:,} more of the variables; --json or --csv front gives them")

@@ -145,6 +145,11 @@ def test_compare_tells_the_better_job(islands):
     assert f"{long} is better" in islands("compare", short, long).out
     assert json.loads(islands("compare", long, long, "--json").out)["better"] is None
     assert "runs = 30" in islands("compare", long, run(runs=1), code=2).err
+    assert "different objectives" in islands("compare", long, run(minimize="sum(x)"), code=2).err
+    two = {"minimize": {"a": "x[0]", "b": "1 - x[0] + x[1]"}, "algorithm": "nsga2"}
+    short, long = run(**two, stop={"generations": 0}), run(**two, stop={"generations": 20})
+    shown = islands("compare", short, long).out
+    assert "maximize hypervolume" in shown and f"{long} is better" in shown
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["status"]])
@@ -157,20 +162,41 @@ def test_quick_commands_import_nothing_heavy(islands, arguments):
     assert not loaded & {"ray", "numba", "numpy", "scipy", "fastapi", "matplotlib"}
 
 
-def test_an_interrupted_run_goes_on_as_it_says(islands, tmp_path, monkeypatch):
-    calls = tmp_path / "calls"
-    job = with_model(f"time.sleep(0.02); print(file=open({str(calls)!r}, 'a')); return float(x @ x)")
-    job["stop"] = {"evaluations": 400}
+def test_a_run_without_a_service_is_kept_and_found(islands, tmp_path, monkeypatch):
+    calls, gate = tmp_path / "calls", tmp_path / "gate"
+    wait = f"pathlib.Path({str(calls)!r}).stat().st_size > 20 and pathlib.Path({str(gate)!r}).exists()"
+    job = with_model(
+        f"time.sleep(0.02); print(file=open({str(calls)!r}, 'a'))\n    while {wait}: time.sleep(0.02)\n"
+        "    return float(x @ x)",
+        stop={"evaluations": 60},
+        variables={"x": X["x"] | {"size": 100}},
+    )
     straight = json.loads(islands("run", job, "--json").out)
     calls.write_text("")
-    monkeypatch.delenv("ISLANDS_URL")
+    gate.touch()
     command = [*ISLANDS, "run", "job.json", "--workers", "1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0) as run:
-        eventually(lambda: len(calls.read_text()) > 60)
-        os.killpg(run.pid, signal.SIGINT)
+    alone = {name: value for name, value in os.environ.items() if name != "ISLANDS_URL"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=alone, process_group=0, **pipes) as run:
+        try:
+            eventually(lambda: len(calls.read_text()) > 20)
+            running, earlier = json.loads(islands("list", "--json", "--limit", 2).out)
+            id = running["id"]
+            assert (running["state"], earlier["id"]) == ("running", straight["id"])
+            assert json.loads(islands("list", "--json", "--limit", 1, "--offset", 1).out) == [earlier]
+            assert f"{id}: running" in islands("status").out
+            assert "cancel it first" in islands("delete", id, code=1).err
+        finally:
+            os.killpg(run.pid, signal.SIGINT)
         out, err = run.communicate()
     assert run.returncode == 130, err
-    assert "Best" in out
+    assert "100 in all" in out and f"islands result {id} --json" in err
+
+    gate.unlink()
+    monkeypatch.delenv("ISLANDS_URL")
     advice = re.search(r"Go on with: islands (.*)", err)[1].split()
-    assert json.loads(islands(*advice, "--json", "--workers", 3).out)["best"] == straight["best"]
+    resumed = json.loads(islands(*advice, "--json", "--workers", 2).out)
+    assert resumed["best"] == straight["best"]
+    assert len(islands("result", id, "--csv", "evaluations").out.splitlines()) == resumed["calls"] + 1
+    islands("delete", id)
     assert list((tmp_path / "islands/runs").iterdir()) == []
