@@ -1,4 +1,4 @@
-"""Shifted problems whose reals, whole numbers and choices interact. All are minimised, and no value is below 0.
+"""Shifted problems for few calls: real, mixed, constrained and with two objectives. No value is below 0.
 
 Settings are tuned on TUNING only; figures are reported on REPORTED. The instance number draws shifts and rotations.
 """
@@ -17,12 +17,13 @@ class Case:
     variables: dict[str, dict[str, Any]]
     function: Callable[..., Any]  # a number, or a table of `value` and the outputs named in `limited`
     limited: list[str] = field(default_factory=list)  # outputs that must be <= 0
+    reference: list[float] | None = None  # of the hypervolume, where `other` is a second objective
 
     def job(self, evaluations: int, seed: int) -> dict[str, Any]:
         return {
             "variables": self.variables,
             "evaluator": {"type": "python", "function": self.function, "retries": 0},
-            "minimize": "value",
+            "minimize": {"value": "value", "other": "other"} if self.reference else "value",
             "constraints": [f"{name} <= 0" for name in self.limited],
             "stop": {"evaluations": evaluations},
             "seed": seed,
@@ -208,14 +209,117 @@ def fenced(rng: np.random.Generator) -> Case:
     return case
 
 
-REPORTED = {build.__name__: build for build in (moving_ellipsoid, landscapes, chain, training, girder)}
-TUNING = {
+def bowl(rng: np.random.Generator) -> Case:
+    shift = rng.uniform(-4, 4, 2)
+    return _case(2, 0, [], lambda x, k, c: float(np.sum((x - shift) ** 2)))
+
+
+def wells(rng: np.random.Generator) -> Case:
+    """Four Gaussian wells in six variables, as in Hartmann's function, but drawn afresh."""
+    centres, widths = rng.uniform(-4, 4, (4, 6)), 10 ** rng.uniform(-2.3, -0.8, (4, 6))
+    depths = np.array([1, 1.2, 3, 3.2])
+    return _case(6, 0, [], lambda x, k, c: float(depths.sum() - depths @ np.exp(-(widths * (x - centres) ** 2).sum(1))))
+
+
+def spring(rng: np.random.Generator) -> Case:
+    """The lightest coil spring within limits on deflection, shear, surge and size (Arora), with drawn limits."""
+    limits = rng.uniform(0.9, 1.1, 4)
+
+    def function(wire: float, coil: float, turns: float) -> dict[str, float]:
+        shear = (4 * coil**2 - wire * coil) / (12566 * (coil * wire**3 - wire**4)) + 1 / (5108 * wire**2)
+        return {
+            "value": (turns + 2) * coil * wire**2,
+            "deflection": limits[0] - coil**3 * turns / (71785 * wire**4),
+            "shear": shear - limits[1],
+            "surge": limits[2] - 140.45 * wire / (coil**2 * turns),
+            "size": (wire + coil) / 1.5 - limits[3],
+        }
+
+    bounds = {"wire": (0.05, 0.2), "coil": (0.25, 1.3), "turns": (2, 15)}
+    variables = {name: {"type": "real", "low": low, "high": high} for name, (low, high) in bounds.items()}
+    return Case(variables, function, ["deflection", "shear", "surge", "size"])
+
+
+def _two(case: Case, reference: list[float], *limited: str) -> Case:
+    return Case(case.variables, case.function, list(limited), reference)
+
+
+def two_bowls(rng: np.random.Generator) -> Case:
+    """The distances to two points, each in a rotated measure of its own."""
+    ends = rng.uniform(-4, 4, (2, 4))
+    measures = [np.geomspace(1, 4, 4)[:, None] * _rotation(rng, 4) for _ in ends]
+    lengths = [np.linalg.norm(measure @ (ends[0] - ends[1])) for measure in measures]
+
+    def function(x: np.ndarray, k: np.ndarray, c: list[int]) -> dict[str, float]:
+        value, other = (float(np.linalg.norm(measures[n] @ (x - ends[n])) / lengths[n]) for n in range(2))
+        return {"value": value, "other": other}
+
+    return _two(_case(4, 0, [], function), [1.5, 1.5])
+
+
+def bent_front(rng: np.random.Generator) -> Case:
+    """A concave front, as ZDT2's, whose other variables have shifted optima that depend on a choice."""
+    shifts, tolls = rng.uniform(-3, 3, (3, 3)), rng.permutation(3) * 0.15
+
+    def function(x: np.ndarray, k: np.ndarray, c: list[int]) -> dict[str, float]:
+        along, away = x[0] / 10 + 0.5, 1 + np.sum((x[1:] - shifts[c[0]]) ** 2) / 20 + tolls[c[0]]
+        return {"value": float(along), "other": float(away - along**2 / away)}
+
+    return _two(_case(4, 0, [3], function), [1.1, 2])
+
+
+def lens(rng: np.random.Generator) -> Case:
+    """A slope with ripples, within the overlap of two balls."""
+    shift, rotation = rng.uniform(-2, 2, 6), _rotation(rng, 6)
+
+    def function(x: np.ndarray, k: np.ndarray, c: list[int]) -> dict[str, float]:
+        z = rotation @ (x - shift)
+        first, second = z @ z + 3 * z[1] - 8, np.sqrt(z @ z - 3 * z[1] + 3) - 3.2
+        return {"value": float(20 + z[0] + 0.3 * np.sin(2 * z[2])), "first": float(first), "second": float(second)}
+
+    case = _case(6, 0, [], function)
+    case.limited = ["first", "second"]
+    return case
+
+
+def arc(rng: np.random.Generator) -> Case:
+    """A quarter circle, as DTLZ2's front, from which a constraint cuts the middle."""
+    shift, rotation = rng.uniform(-3, 3, 5), _rotation(rng, 5)
+
+    def function(x: np.ndarray, k: np.ndarray, c: list[int]) -> dict[str, float]:
+        angle, radius = (x[0] + 5) * np.pi / 20, 1 + np.abs(rotation @ (x[1:] - shift)).sum() / 10
+        value, other = float(radius * np.cos(angle)), float(radius * np.sin(angle))
+        return {"value": value, "other": other, "cut": 1.35 - value - other if value > other else -0.1 * other}
+
+    return _two(_case(6, 0, [], function), [2, 2], "cut")
+
+
+def trade(rng: np.random.Generator) -> Case:
+    """A steep valley against a bowl, on very different scales."""
+    ends, best = rng.uniform(-3, 3, (2, 3)), rng.integers(-6, 7, 2)
+
+    def function(x: np.ndarray, k: np.ndarray, c: list[int]) -> dict[str, float]:
+        value = _rosenbrock((x - ends[0]) / 4) + (k[0] - best[0]) ** 2
+        return {"value": float(value), "other": float(np.sum((x - ends[1]) ** 2) + abs(k[0] - best[1])) / 100}
+
+    return _two(_case(3, 1, [], function), [100, 0.5])
+
+
+def _named(*builders: Callable[..., Case]) -> dict[str, Callable[..., Case]]:
+    return {builder.__name__: builder for builder in builders}
+
+
+REPORTED = _named(bowl, wells) | {"valley": _blended(lambda z: _rosenbrock(z / 2.5), 4, 0, 0)}
+REPORTED |= _named(moving_ellipsoid, landscapes, chain, training, girder, spring, two_bowls, bent_front)
+TUNING = _named(valleys, fenced, lens, arc, trade) | {
     "ackley": _blended(_ackley, 3, 3, 4),
     "rastrigin": _blended(_rastrigin, 3, 2, 2),
     "cigar": _blended(lambda z: float(z**2 @ np.logspace(0, 3, len(z))), 6, 4, 3),
     "wide": _blended(lambda z: float(z**2 @ np.logspace(0, 1, len(z))), 12, 6, 10),
-    "valleys": valleys,
-    "fenced": fenced,
+    "funnel": _blended(_ackley, 5, 0, 0),
+    "ripples": _blended(_rastrigin, 3, 0, 0),
+    "powers": _blended(lambda z: float(np.sum(np.abs(z) ** np.linspace(2, 5, len(z)))), 8, 0, 0),
+    "dimples": _blended(lambda z: float(z @ z / 20 + np.sum(1 - np.cos(z * 1.3))), 4, 0, 0),
 }
 
 

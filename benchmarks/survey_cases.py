@@ -10,7 +10,7 @@ from typing import Any
 import moocore
 import numpy as np
 
-from benchmarks import mixed, overhead, peers, regression_cases, survey_models, tours
+from benchmarks import few_calls, overhead, peers, regression_cases, survey_models, tours
 from benchmarks.mixed_problems import Case as MixedCase
 from benchmarks.regression_operon import run_operon
 
@@ -128,7 +128,11 @@ def mixed_calls(size: int) -> Case:
     body = " + ".join(f"(v['x{n}'] - v['c{n}'])**2 + abs(v['c{n}'] - 1)" for n in range(size // 2))
     evaluator = {"type": "python", "function": "model:f"}
     job = {"variables": variables, "files": {"model.py": f"f = lambda **v: {body}"}, "evaluator": evaluator}
-    peer = partial(mixed.run_optuna, MixedCase(variables, eval(f"lambda **v: {body}")), 100, 1)
+    case = MixedCase(variables, eval(f"lambda **v: {body}"))
+
+    def peer() -> float:
+        return few_calls.figure(case, few_calls.run_optuna(case, 100, 1, 1, "tpe"))
+
     return Case(job | {"stop": {"evaluations": 100}, "seed": 1}, "Optuna", peer)
 
 

@@ -10,6 +10,7 @@ from islands.algorithms.numeric.local_restarts import IntegerShifts, Multistart,
 from islands.algorithms.numeric.lshade import LShade
 from islands.algorithms.numeric.probe import LandscapeProbe
 from islands.algorithms.portfolio import Member, Portfolio
+from islands.algorithms.surrogate.bayesian import bayesian_members
 from islands.algorithms.surrogate.quadratic import affordable_terms
 
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
@@ -45,7 +46,7 @@ class NumericAuto(Portfolio):
             (sweeps, Member(BrentStep(*job), *shares(0.3, 0.2, 0.3), delay=20 * width)),
             (True, Member(LShade(*job), *shares(1, 0.5, 2), delay=300 * width)),
         ]
-        return [member for suits, member in table if suits]
+        return bayesian_members(*job) + [member for suits, member in table if suits]
 
     def usual_parallelism(self) -> int:
         return 1
