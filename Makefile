@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test test-bounds lint
 
 run: $(VENV)/.installed
 	$(BIN)/islands run examples/tour/job.toml
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# Numba checks no index unless it is told to. These are the tests that run kernels in their own process.
+test-bounds: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile --timeout 900 \
+		$(addprefix --ignore tests/,cli client cluster dashboard docs evaluators service)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from islands.spec.reference import reference
+from islands.reference import reference
 from tests.docs.runner import ROOT, follow
 
 
@@ -28,7 +28,7 @@ def test_a_broken_command_is_noticed(tmp_path):
 
 def test_the_job_reference_is_current():
     current = (ROOT / "docs/job.md").read_text() == reference()
-    assert current, "run: python -m islands.spec.reference > docs/job.md"
+    assert current, "run: python -m islands.reference > docs/job.md"
 
 
 def test_links_between_pages_lead_somewhere():

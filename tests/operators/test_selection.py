@@ -105,6 +105,11 @@ def test_equal_fitness_gives_uniform_picks(selection, value):
 
 
 @pytest.mark.parametrize("selection", EVERY, ids=str)
+def test_fitness_that_sums_to_zero_still_favours_the_better(selection):
+    assert picks(selection, population_of([-1, 1]), 10_000).mean() < 0.48
+
+
+@pytest.mark.parametrize("selection", EVERY, ids=str)
 def test_minimising_favours_the_least(selection):
     counts = np.bincount(picks(selection, population_of([-5, -1, 3, 10]), 10_000), minlength=4)
     assert counts.sum() == 10_000 and (np.diff(counts) < 0).all()
