@@ -4,6 +4,7 @@ x-islands: &islands
   build: .
   init: true
   restart: unless-stopped
+  stop_grace_period: 11m  # running calls have ten minutes to finish
   shm_size: 512m  # Ray's object store
   environment:
     ISLANDS_TOKEN: ${ISLANDS_TOKEN:?set ISLANDS_TOKEN to a long random secret}
@@ -16,7 +17,6 @@ services:
       - ${ISLANDS_PUBLISH:-127.0.0.1:8000}:8000
     volumes:
       - data:/data
-    stop_grace_period: 45s
     healthcheck:
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/healthz', trust_env=False).raise_for_status()"]
       interval: 10s

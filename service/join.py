@@ -12,17 +12,17 @@ import httpx
 from islands.client.connection import Connection
 from islands.errors import Unreachable
 from islands.io.display import printable
-from service.settings import StartError
-from workers.cluster import versions
+from service.settings import StartError, say_stopping
 from workers.environment import address_towards, is_loopback
 from workers.node import NodeError, NodeOptions, RayNode
+from workers.versions import difference, versions
 from workers.warming import warming_kernels
 
 _POLL_SECONDS = 1.0
 
 
-def join(url: str, token: str, workers: int | None, gpus: int | None) -> None:
-    """Returns after Ctrl-C or SIGTERM. A controller that is away is waited for, however long."""
+def join(url: str, token: str, workers: int | None, gpus: int | None, grace: float) -> None:
+    """Returns within `grace` seconds of Ctrl-C or SIGTERM. A controller that is away is waited for, however long."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.pop("ISLANDS_TOKEN", None)
     connection = Connection(url, token, patience=0, first_patience=0)
@@ -31,7 +31,7 @@ def join(url: str, token: str, workers: int | None, gpus: int | None) -> None:
             invitation = _await_invitation(connection)
             _check(connection, invitation)
             try:
-                _serve_session(connection, invitation, workers, gpus)
+                _serve_session(connection, invitation, workers, gpus, grace)
             except (NodeError, OSError) as error:
                 _say(f"Cannot join Ray at {invitation['address']} ({error}); docs/cluster.md lists its ports")
                 time.sleep(_POLL_SECONDS)
@@ -61,29 +61,48 @@ def _has_restarted(connection: Connection, invitation: dict[str, Any]) -> bool:
 
 
 def _check(connection: Connection, invitation: dict[str, Any]) -> None:
-    for name, ours in versions().items():
-        if (theirs := invitation["versions"].get(name)) != ours:
-            raise StartError(f"the controller has {name} {theirs} and this machine has {ours}; install the same here")
+    if fault := difference(invitation["versions"], versions()):
+        raise StartError(f"{fault}; install the same here")
     if is_loopback(invitation["address"].rpartition(":")[0]) and not is_loopback(httpx.URL(connection.url).host):
         raise StartError(
             "the controller's Ray is on loopback only; start it with --host or --advertise set to its address"
         )
 
 
-def _serve_session(connection: Connection, invitation: dict[str, Any], workers: int | None, gpus: int | None) -> None:
+def _serve_session(
+    connection: Connection, invitation: dict[str, Any], workers: int | None, gpus: int | None, grace: float
+) -> None:
     """Stays joined until the node dies or the controller restarts. While only HTTP is down, work goes on."""
     address = invitation["address"]
     options = NodeOptions(address_towards(address), workers, gpus, head=address)
     with closing(RayNode(options, invitation["token"])) as node:
-        joined = False
-        while node.alive and not _has_restarted(connection, invitation):
-            if not joined and node.has_replied():
-                node.wait_until_up()
-                joined = True
-                _say(f"Joined {connection.url}")
-            time.sleep(_POLL_SECONDS / 2)
-        if not joined and node.has_replied():
-            node.wait_until_up()  # for its error
+        while not node.has_replied():
+            if _has_restarted(connection, invitation):
+                return
+            time.sleep(_POLL_SECONDS / 4)
+        node.wait_until_up()
+        try:
+            _say(f"Joined {connection.url}")
+            while node.alive and not _has_restarted(connection, invitation):
+                time.sleep(_POLL_SECONDS / 2)
+        except KeyboardInterrupt:
+            _drain(node, address, grace)
+            raise
+
+
+def _drain(node: RayNode, head: str, grace: float) -> None:
+    """Waits for the running calls, for as long as there is a head to take their results. A second signal ends it."""
+    deadline = time.monotonic() + grace
+    node.drain()
+    say_stopping(grace)
+    while node.alive and time.monotonic() < deadline:
+        try:
+            address_towards(head)
+        except ConnectionRefusedError:
+            return
+        except OSError:  # the network may come back
+            pass
+        time.sleep(_POLL_SECONDS / 4)
 
 
 def _say(message: str) -> None:

@@ -11,69 +11,66 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
+from islands.processes.capacity import raise_file_limit
 from islands.processes.owner import OwnedProcess
+from islands.processes.threads import thread_environment
 from service import settings
 from service.settings import StartError
 from workers.cluster import Cluster, reachable_address
-from workers.environment import ONE_THREAD
 from workers.node import NodeError
 
 
-def serve(
-    host: str,
-    port: int,
-    data: Path,
-    workers: int | None,
-    ray_address: str | None = None,
-    limits: Mapping[str, float] = {},
-    ray_port: int | None = None,
-    advertise: str | None = None,
-    owned: bool = False,
-) -> NoReturn:
-    """Ends the process after Ctrl-C or SIGTERM. An `owned` server belongs to the process on its standard streams."""
-    status = 0
+@dataclass(frozen=True)
+class ServeOptions:
+    host: str
+    port: int
+    data: Path
+    workers: int | None
+    ray_address: str | None = None
+    limits: Mapping[str, float] = field(default_factory=dict)
+    ray_port: int | None = None
+    advertise: str | None = None
+    grace: float = settings.GRACE_SECONDS
+    owned: bool = False  # it then belongs to the process on its standard streams
+
+
+def serve(options: ServeOptions) -> NoReturn:
+    """Ends the process after Ctrl-C or SIGTERM."""
+    status, owned = 0, options.owned
     try:
-        _serve(host, port, data, workers, ray_address, limits, ray_port, advertise, owned)
+        _serve(options)
     except StartError as error:
         status = 1
         print(error if owned else f"Error: {error}", file=sys.stdout if owned else sys.stderr, flush=True)
     os._exit(status)  # Ray's driver threads crash an interpreter that tears itself down around them
 
 
-def _serve(
-    host: str,
-    port: int,
-    data: Path,
-    workers: int | None,
-    ray_address: str | None,
-    limits: Mapping[str, float],
-    ray_port: int | None,
-    advertise: str | None,
-    owned: bool,
-) -> None:
+def _serve(options: ServeOptions) -> None:
+    data, limits, host = options.data, options.limits, options.host.strip("[]")
     if taken := {"cpus", "gpus", "memory_gb"} & limits.keys():
         raise StartError(f"{taken.pop()} belongs to each machine, so it cannot be a --limit; choose another name")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ.update(ONE_THREAD)  # before NumPy loads, so that sums round as they do on workers
+    os.environ.update(thread_environment(1))  # before NumPy loads, so that sums round as they do on workers
+    raise_file_limit()
     with ExitStack() as stack:
         stack.enter_context(suppress(KeyboardInterrupt))
         token = stack.enter_context(_claim(data))
-        listener = stack.enter_context(_listen(host, port))
+        listener = stack.enter_context(_listen(host, options.port))
         try:
-            ip = reachable_address(advertise or host)
-            cluster = stack.enter_context(closing(Cluster(ray_address, ip, workers, ray_port)))
+            ip = reachable_address((options.advertise or host).strip("[]"))
+            cluster = stack.enter_context(closing(Cluster(options.ray_address, ip, options.workers, options.ray_port)))
             from service.server import run_server  # slow to import, which now passes while Ray starts
 
             cluster.connect()
         except (NodeError, OSError) as error:
             raise StartError(f"cannot start Ray: {error}") from None
-        if not owned:
+        if not options.owned:
             settings.mark_latest(data)
-        run_server(listener, data, token, cluster, limits, owned)
+        run_server(listener, data, token, cluster, limits, options.owned, options.grace)
 
 
 @contextmanager
@@ -96,7 +93,9 @@ def _claim(data: Path) -> Iterator[str]:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family, dualstack_ipv6=host == "::")
     except OSError as error:
         raise StartError(f"cannot listen on {host}:{port} ({error.strerror}); try another --port or --host") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -126,4 +125,4 @@ def embedded(workers: int | None, data: Path | None = None) -> Iterator[Embedded
 
 
 if __name__ == "__main__":
-    serve("127.0.0.1", 0, Path(sys.argv[1]), json.loads(sys.argv[2]), owned=True)
+    serve(ServeOptions("127.0.0.1", 0, Path(sys.argv[1]), json.loads(sys.argv[2]), owned=True))

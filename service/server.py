@@ -5,9 +5,11 @@ import logging
 import socket
 import sqlite3
 import sys
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
+from types import FrameType
 from typing import cast
 
 import uvicorn
@@ -20,7 +22,7 @@ from service.api.app import create_app
 from service.controller import Controller
 from service.scheduler.loop import ThreadLoop
 from service.scheduler.scheduler import Scheduler
-from service.settings import StartError
+from service.settings import StartError, say_stopping
 from service.store.database import Unwritable
 from service.store.store import Store
 from workers.cluster import Cluster
@@ -33,7 +35,13 @@ _log = logging.getLogger(__name__)
 
 
 def run_server(
-    listener: socket.socket, data: Path, token: str, cluster: Cluster, limits: Mapping[str, float], owned: bool
+    listener: socket.socket,
+    data: Path,
+    token: str,
+    cluster: Cluster,
+    limits: Mapping[str, float],
+    owned: bool,
+    grace: float,
 ) -> None:
     logging.basicConfig(handlers=[printable_log()], level=logging.WARNING)
     sys.setswitchinterval(0.001)  # a finished call should not wait long for the interpreter
@@ -44,7 +52,7 @@ def run_server(
             raise StartError(f"cannot open the jobs in {data}: {error}") from None
         stack.enter_context(closing(store.database))
         loop = ThreadLoop()
-        pool = RayPool(loop.post)
+        pool = RayPool(loop.post, cluster.versions)
         scheduler = Scheduler(store, pool, loop, limits)
         loop.start(scheduler.step)
         pool.start(scheduler)
@@ -57,7 +65,7 @@ def run_server(
         config = uvicorn.Config(
             app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=1, ws="none"
         )
-        server = _Server(config, lambda: _fault(loop, cluster))
+        server = _Server(config, loop, pool, cluster, grace)
         host, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
@@ -76,13 +84,27 @@ def run_server(
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, find_fault: Callable[[], str | None]) -> None:
+    """After a first signal it goes on answering, until the running calls have ended or their time is up."""
+
+    def __init__(self, config: uvicorn.Config, loop: ThreadLoop, pool: RayPool, cluster: Cluster, grace: float) -> None:
         super().__init__(config)
-        self._find_fault = find_fault
+        self._loop, self._pool, self._cluster, self._grace = loop, pool, cluster, grace
+        self._deadline: float | None = None
         self.fault: str | None = None
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self._deadline is not None:
+            self.stop()
+            return
+        self._deadline = time.monotonic() + self._grace
+        self._loop.post(self._pool.drain)
+        self._loop.post(lambda: say_stopping(self._grace))
+
     async def on_tick(self, counter: int) -> bool:
-        self.fault = self._find_fault()
+        if self._deadline is None:
+            self.fault = _fault(self._loop, self._cluster)
+        elif self._pool.drained.is_set() or time.monotonic() > self._deadline or _fault(self._loop, self._cluster):
+            self.stop()
         return await super().on_tick(counter) or self.fault is not None
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -2,14 +2,23 @@
 
 import os
 import secrets
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 from islands.client.discovery import DEFAULT_URL, LATEST_FILE, TOKEN_FILE, default_data, find_token  # noqa: F401
 
+GRACE_SECONDS = 600  # for running calls to finish, after Ctrl-C or SIGTERM
+
 
 class StartError(RuntimeError):
     """A controller or worker cannot start, or cannot go on. The message is for users."""
+
+
+def say_stopping(grace: float) -> None:
+    with suppress(OSError):  # Ctrl-C may have ended the reader of a pipe too
+        message = f"Stopping. Running calls have {grace:g} s to finish; press Ctrl-C or signal again to stop at once"
+        print(message, file=sys.stderr, flush=True)
 
 
 def ensure_token(data: Path) -> str:

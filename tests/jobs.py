@@ -45,3 +45,23 @@ def logged(log):
 
 def most_at_once(calls):
     return max(sum(other[0] <= call[0] < other[1] for other in calls) for call in calls)
+
+
+GATED = """
+import os, time
+def f(x):
+    with open({folder!r} + "/started", "a") as started:
+        started.write(".")
+    while not os.path.exists({folder!r} + "/open"):
+        time.sleep(0.02)
+    return {{"value": float(x @ x), "bulk": "x" * 5_000_000}}  # too large to travel inside the reply
+"""
+
+
+def gated_job(folder):
+    """Its calls note their start, and end once the file `open` exists."""
+    return python_job(GATED.format(folder=str(folder))) | {"algorithm": "ga", "stop": {"evaluations": 50}}
+
+
+def started(folder):
+    return len((folder / "started").read_text()) if (folder / "started").exists() else 0

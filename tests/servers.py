@@ -38,10 +38,11 @@ def is_running(process):
 
 
 class Process:
-    def __init__(self, arguments, environment=None, prefix=(), cwd=None):
+    def __init__(self, arguments, environment=None, prefix=(), cwd=None, stderr=None):
         self.popen = subprocess.Popen(
             [*prefix, *ISLANDS, *map(str, arguments)],
             stdout=subprocess.PIPE,
+            stderr=stderr,
             text=True,
             cwd=cwd,
             env=os.environ | {"ISLANDS_TOKEN": TOKEN} | (environment or {}),
@@ -68,17 +69,18 @@ class Process:
 
 class Worker(Process):
     def __init__(self, url, workers=1, *options, **more):
-        super().__init__(["worker", url, "--workers", workers, *options], **more)
+        super().__init__(["worker", url, "--workers", workers, "--grace", 0, *options], **more)
 
 
 class Server(Process):
     token = TOKEN
 
-    def __init__(self, data, workers=1, *options, port=0, environment=None, prefix=()):
+    def __init__(self, data, workers=1, *options, port=0, environment=None, prefix=(), stderr=None):
         environment = {"XDG_DATA_HOME": str(data)} | (environment or {})
-        arguments = ["serve", "--data", data, "--port", port, "--workers", workers, *options]
+        arguments = ["serve", "--data", data, "--port", port, "--grace", 0, *options]
+        arguments += [] if workers is None else ["--workers", workers]
         data.mkdir(exist_ok=True)
-        super().__init__(arguments, environment, prefix, cwd=data)
+        super().__init__(arguments, environment, prefix, cwd=data, stderr=stderr)
         self.data = data
         self.url = re.search(r"http://[^\s,]+", self.popen.stdout.readline())[0]
         headers = {"Authorization": f"Bearer {TOKEN}"}

@@ -2,14 +2,12 @@
 
 import logging
 import os
-import platform
 import re
 import secrets
 import signal
 import socket
 import sys
-from contextlib import chdir
-from importlib.metadata import version
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +15,16 @@ import psutil
 
 from workers.environment import SYSTEM_CONFIG, address_towards, is_loopback, ray_environment
 from workers.node import NodeError, NodeOptions, RayNode
-
-
-def versions() -> dict[str, str]:
-    """What must be alike on every machine, for Ray to connect and for an answer not to depend on placement."""
-    return {"python": platform.python_version()} | {
-        name: version(name) for name in ("islands", "ray", "numba", "numpy")
-    }
+from workers.versions import versions
 
 
 def reachable_address(host: str) -> str:
-    """The address for Ray to use when HTTP listens on `host`."""
-    if host == "::1":
-        return "127.0.0.1"
+    """The address for Ray to use when HTTP listens on `host`. It is IPv4 even if the host has only IPv6."""
     if host not in ("0.0.0.0", "::", ""):
-        return socket.gethostbyname(host)
+        with suppress(socket.gaierror):
+            return socket.gethostbyname(host)
+        if is_loopback(host):
+            return "127.0.0.1"
     up = {name for name, facts in psutil.net_if_stats().items() if facts.isup}
     addresses = [each for name, listed in psutil.net_if_addrs().items() if name in up for each in listed]
     outward = [each.address for each in addresses if each.family == socket.AF_INET and not is_loopback(each.address)]
@@ -44,6 +37,7 @@ class Cluster:
     def __init__(self, address: str | None, ip: str, workers: int | None, port: int | None) -> None:
         self._head: RayNode | None = None
         self._session = secrets.token_hex(8)
+        self.versions = versions()
         if address is None:
             self._ip, self._token = ip, secrets.token_hex(32)
             self._head = RayNode(NodeOptions(ip, workers, port=port), self._token)
@@ -79,7 +73,7 @@ class Cluster:
         return self._head is None or self._head.alive
 
     def invitation(self) -> dict[str, Any]:
-        return {"address": self._address, "token": self._token, "session": self._session, "versions": versions()}
+        return {"address": self._address, "token": self._token, "session": self._session, "versions": self.versions}
 
     def close(self) -> None:
         if self._head:

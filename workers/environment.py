@@ -3,9 +3,6 @@
 import ipaddress
 import socket
 
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-ONE_THREAD = dict.fromkeys(THREAD_VARIABLES, "1")
-
 
 def ray_environment(loopback: bool) -> dict[str, str]:
     return {
@@ -28,13 +25,15 @@ SYSTEM_CONFIG = {
     "health_check_failure_threshold": 3,
     "max_direct_call_object_size": 4 * 2**20,  # islands travel inside the call, not through the object store
     "worker_niceness": 5,  # below the controller, yet not starved by other programs
+    "memory_monitor_refresh_ms": 0,  # it would kill whole workers; evaluators end only the call that is to blame
+    "worker_oom_score_adjustment": 0,  # likewise for the kernel, which should pick a call
     "task_events_report_interval_ms": 0,  # nothing reads them, and the head would keep them all
     "enable_metrics_collection": False,
 }
 
 
 def is_loopback(host: str) -> bool:
-    return ipaddress.ip_address(socket.gethostbyname(host)).is_loopback
+    return all(ipaddress.ip_address(found[4][0]).is_loopback for found in socket.getaddrinfo(host, None))
 
 
 def address_towards(head: str) -> str:

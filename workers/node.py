@@ -3,11 +3,15 @@
 import json
 import os
 import select
+import signal
 import subprocess
 from dataclasses import asdict, dataclass
 
 from islands.processes.owner import OwnedProcess
-from workers.environment import ONE_THREAD, is_loopback, ray_environment
+from islands.processes.threads import thread_environment
+from workers.environment import is_loopback, ray_environment
+
+DRAIN_SIGNAL = signal.SIGUSR1
 
 
 class NodeError(RuntimeError):
@@ -27,7 +31,8 @@ class RayNode:
     """The supervisor ends all of the node's processes with this one, even after `kill -9`."""
 
     def __init__(self, options: NodeOptions, token: str) -> None:
-        environment = os.environ | ONE_THREAD | ray_environment(is_loopback(options.ip)) | {"RAY_AUTH_TOKEN": token}
+        environment = os.environ | thread_environment(1) | ray_environment(is_loopback(options.ip))
+        environment["RAY_AUTH_TOKEN"] = token
         for name in ("ISLANDS_TOKEN", "RAY_ADDRESS", "RAY_AUTH_TOKEN_PATH"):
             environment.pop(name, None)
         self._supervisor = OwnedProcess(
@@ -50,6 +55,10 @@ class RayNode:
     @property
     def alive(self) -> bool:
         return self._supervisor.poll() is None
+
+    def drain(self) -> None:
+        """Makes a node that is up take no more work, and end when its calls have."""
+        self._supervisor.send_signal(DRAIN_SIGNAL)
 
     def close(self) -> None:
         self._supervisor.close()

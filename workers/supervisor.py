@@ -1,4 +1,4 @@
-"""The process that owns a Ray node. workers.node starts it, with the environment that keeps Ray private."""
+"""The process that holds a Ray node. workers.node starts it, with the environment that keeps Ray private."""
 
 import json
 import os
@@ -6,39 +6,90 @@ import signal
 import sys
 import tempfile
 import time
-from typing import Any, cast
+from contextlib import suppress
+from subprocess import TimeoutExpired
+from typing import Any, NoReturn, cast
 
+from islands.processes.capacity import raise_file_limit, usable_cores, usable_memory
 from islands.processes.owner import when_owner_ends
 from islands.processes.tree import adopt_orphans, exit_with_descendants, reap_children
 from workers.environment import SYSTEM_CONFIG
-from workers.node import NodeOptions
+from workers.node import DRAIN_SIGNAL, NodeOptions
+from workers.offers import node_labels
 
 _OBJECT_STORE_BYTES = 256 * 2**20  # for jobs' files and large islands; more spills to disk
+_POLL_SECONDS = 0.1
+_FAREWELL_SECONDS = 2
+
+
+class _Supervisor:
+    def __init__(self, options: NodeOptions) -> None:
+        self._options = options
+        self._folders: list[str] = []
+        self._node: Any = None
+        self._must_drain = False
+
+    def start(self) -> dict[str, str]:
+        signal.signal(DRAIN_SIGNAL, lambda *_: setattr(self, "_must_drain", True))
+        # Ray opens its folder to everyone, so it lies in a private one. It holds sockets, whose paths must be short.
+        ray_folder = os.path.join(self._private_folder(os.getenv("RAY_TMPDIR") or "/tmp"), "r")
+        os.environ["TMPDIR"] = self._private_folder(tempfile.gettempdir())
+        self._node = _start_node(self._options, ray_folder)
+        return {"address": self._node.gcs_address, "id": self._node.node_id, "folder": ray_folder}
+
+    def wait(self) -> None:
+        while not any(kind in ("gcs_server", "raylet") for kind, _ in self._node.dead_processes()):
+            time.sleep(_POLL_SECONDS)
+            reap_children()
+            if self._must_drain:
+                self._must_drain = False
+                self._drain()
+
+    def end(self) -> NoReturn:
+        try:
+            if self._node and self._options.head:  # a raylet that is killed outright is reported as a crash
+                raylet = self._node.all_processes["raylet"][0].process
+                raylet.terminate()
+                with suppress(TimeoutExpired):
+                    raylet.wait(_FAREWELL_SECONDS)
+        finally:
+            exit_with_descendants(*self._folders)
+
+    def _private_folder(self, parent: str) -> str:
+        try:
+            os.makedirs(parent, exist_ok=True)
+            self._folders.append(os.path.abspath(tempfile.mkdtemp(prefix="islands-", dir=parent)))
+        except OSError as error:
+            cause = f"cannot make a folder in {parent} ({error.strerror}); set RAY_TMPDIR or TMPDIR to another"
+            raise OSError(cause) from None
+        return self._folders[-1]
+
+    def _drain(self) -> None:
+        """The pool sees this and lets its workers go as their calls end. Ray stops a draining node once it is idle."""
+        from ray.core.generated import autoscaler_pb2
+
+        reason = cast(Any, autoscaler_pb2).DRAIN_NODE_REASON_PREEMPTION
+        self._node.get_gcs_client().drain_node(self._node.node_id, reason, "it was asked to stop", 0, timeout=10)
 
 
 def main() -> None:
-    options = NodeOptions(**json.loads(sys.argv[1]))
     to_owner = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     adopt_orphans()
-    # Ray's folder holds sockets, whose paths must be short; the other is for jobs' files.
-    folders = [tempfile.mkdtemp(prefix="islands-", dir=parent) for parent in (os.getenv("RAY_TMPDIR", "/tmp"), None)]
-    os.environ["TMPDIR"] = folders[1]
-    when_owner_ends(lambda: exit_with_descendants(*folders))
-    signal.signal(signal.SIGTERM, lambda *_: exit_with_descendants(*folders))
+    raise_file_limit()
+    supervisor = _Supervisor(NodeOptions(**json.loads(sys.argv[1])))
+    when_owner_ends(supervisor.end)
+    signal.signal(signal.SIGTERM, lambda *_: supervisor.end())
     try:
-        node = _start(options, folders[0])
-        print(json.dumps({"address": node.gcs_address, "id": node.node_id, "folder": folders[0]}), file=to_owner)
-        while not any(kind in ("gcs_server", "raylet") for kind, _ in node.dead_processes()):
-            time.sleep(0.2)
-            reap_children()
+        print(json.dumps(supervisor.start()), file=to_owner)
+        supervisor.wait()
     except Exception as error:
-        print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=to_owner)
+        print(json.dumps({"error": str(error) or repr(error)}), file=to_owner)
     finally:
-        exit_with_descendants(*folders)
+        supervisor.end()
 
 
-def _start(options: NodeOptions, folder: str) -> Any:
+def _start_node(options: NodeOptions, folder: str) -> Any:
     import ray  # noqa: F401  (it puts its vendored packages on the path)
     from ray._private.node import Node
     from ray._private.parameter import RayParams
@@ -50,8 +101,10 @@ def _start(options: NodeOptions, folder: str) -> Any:
         gcs_address=options.head,
         gcs_server_port=options.port,
         node_ip_address=options.ip,
-        num_cpus=options.workers,
+        num_cpus=usable_cores() if options.workers is None else options.workers,
         num_gpus=options.gpus,
+        memory=max(usable_memory().free - _OBJECT_STORE_BYTES, 0),
+        labels=node_labels(),
         object_store_memory=_OBJECT_STORE_BYTES,
         temp_dir=folder,
         node_manager_port=0,

@@ -12,6 +12,7 @@ from typing import Any
 import ray
 from threadpoolctl import threadpool_limits
 
+from islands.core.cancellation import Cancelled, cancelled_by
 from islands.core.serialization import pack, unpack
 from islands.engine.executor import Executor
 from islands.engine.plan import Plan
@@ -19,7 +20,8 @@ from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
 from islands.evaluators.outcomes import Outcomes
 from islands.evaluators.spawn import keep_one_ready
-from workers.environment import THREAD_VARIABLES
+from islands.processes.threads import thread_environment
+from workers.versions import versions
 
 _OPEN_JOBS = 4  # each may keep an evaluator process
 
@@ -31,13 +33,15 @@ class Worker:
         import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be limited)
 
         threadpool_limits(1)  # the same rounding on every machine
+        self._versions = versions()
         self._lock = threading.Lock()
         self._open: dict[str, tuple[Any, Executor]] = {}  # with its allotment; the most recently used is last
         self._running: str | None = None
+        self._cancel = threading.Event()  # of the running task
         self._dropped: deque[str] = deque(maxlen=1_000)  # a drop can overtake the task that it is meant to end
 
-    def ping(self) -> None:
-        return
+    def ping(self) -> dict[str, str]:
+        return self._versions
 
     def run(self, job: str, bundle: list[ray.ObjectRef], cpus: float, gpus: list[int], task: bytes) -> bytes:
         """Returns the packed answer, or the text of an error that ends the job, or None if the job was dropped."""
@@ -46,12 +50,13 @@ class Worker:
             with self._lock:
                 if job in self._dropped:
                     return pack(None)
-                self._running = job
-            answer = executor.execute(unpack(task))
+                self._running, self._cancel = job, threading.Event()
+            with cancelled_by(self._cancel):
+                answer = executor.execute(unpack(task))
             if isinstance(answer, Outcomes):
                 keep_one_ready(_allotment(1, []))
             return pack(answer)
-        except Interrupted:
+        except (Interrupted, Cancelled):
             return pack(None)
         except JobFailed as failure:
             return pack(str(failure))
@@ -70,6 +75,7 @@ class Worker:
             if job not in self._dropped:
                 self._dropped.append(job)
             if self._running == job:
+                self._cancel.set()
                 self._open[job][1].interrupt()
                 return
             entry = self._open.pop(job, None)
@@ -119,8 +125,5 @@ def _fetch(job: str, files: dict[str, tuple[bool, list[ray.ObjectRef]]]) -> Path
 
 def _allotment(cpus: float, gpus: list[int]) -> dict[str, str]:
     """The environment that tells users' code which cores and GPUs are its own."""
-    environment = dict.fromkeys(THREAD_VARIABLES, str(max(int(cpus), 1)))
-    if gpus:
-        visible = dict(enumerate(filter(None, os.getenv("CUDA_VISIBLE_DEVICES", "").split(","))))
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(visible.get(gpu, str(gpu)) for gpu in gpus)
-    return environment
+    visible = dict(enumerate(filter(None, os.getenv("CUDA_VISIBLE_DEVICES", "").split(","))))
+    return thread_environment(cpus) | {"CUDA_VISIBLE_DEVICES": ",".join(visible.get(gpu, str(gpu)) for gpu in gpus)}

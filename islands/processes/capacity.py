@@ -1,7 +1,8 @@
-"""The cores and memory that this process may use: the machine's, less what a container or a batch system withholds."""
+"""The cores, memory and files that this process may use, within what a container or a batch system allows."""
 
 import math
 import os
+import resource
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 import psutil
 
+_OPEN_FILES = 65_536
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
 # In cgroups 2 and 1: the files of the limit and the usage, and the prefix of the statistics that count subgroups.
@@ -47,6 +49,14 @@ def usable_memory() -> Memory:
                     used = int((folder / usage_file).read_text()) - cached
                     limits.append(Memory(limit - used, limit, folder.stat().st_ino))
     return min(limits)
+
+
+def raise_file_limit() -> None:
+    """A controller has a few sockets open for each worker, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _cgroups(controller: str) -> Iterator[Path]:

@@ -15,6 +15,9 @@ from service.cli.terminal import Data, Exit, Json, fail, print_json
 Workers = Annotated[
     int | None, Option(min=0, metavar="N", help="Workers on this machine.", show_default="the usable cores")
 ]
+Grace = Annotated[
+    float, Option(min=0, metavar="SECONDS", help="How long running calls have to finish, after Ctrl-C or SIGTERM.")
+]
 
 
 def serve(
@@ -34,6 +37,7 @@ def serve(
     advertise: Annotated[
         str | None, Option(metavar="HOST", help="The address by which other machines reach this one.")
     ] = None,
+    grace: Grace = settings.GRACE_SECONDS,
 ) -> None:
     """Start the controller, its dashboard and local workers.
 
@@ -45,9 +49,9 @@ def serve(
     if host is None or port is None:
         default_host, default_port = _own_address()
         host, port = host or default_host, default_port if port is None else port
-    from service.serve import serve
+    from service.serve import ServeOptions, serve
 
-    serve(host, port, data or settings.default_data(), workers, ray, limits, ray_port, advertise)
+    serve(ServeOptions(host, port, data or settings.default_data(), workers, ray, limits, ray_port, advertise, grace))
 
 
 def _own_address() -> tuple[str, int]:
@@ -77,6 +81,7 @@ def worker(
     workers: Workers = None,
     gpus: Annotated[int | None, Option(min=0, metavar="N", help="GPUs to offer.", show_default="those found")] = None,
     data: Data = None,
+    grace: Grace = settings.GRACE_SECONDS,
 ) -> None:
     """Join this machine to a controller. ISLANDS_TOKEN holds its token.
 
@@ -85,7 +90,7 @@ def worker(
     found = _token(data)
     from service.join import join
 
-    join(url, found, workers, gpus)
+    join(url, found, workers, gpus, grace)
 
 
 def token(data: Data = None, json: Json = False) -> None:
