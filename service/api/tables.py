@@ -23,7 +23,7 @@ router = APIRouter(prefix="/jobs/{id}", tags=["tables"])
 Format = Literal["json", "csv"] | None
 _PAGE_GENES = 2_000_000  # wide solutions come in shorter pages
 _ALL_ROWS = 2**53
-_FIRST_READ_ROWS, _MOST_READ_ROWS = 16, 2_000  # calls taken from the store at once
+_FIRST_READ_ROWS = 16
 
 
 @router.get("/history")
@@ -142,7 +142,7 @@ def _evaluations(control: Controller, id: str, limit: int, offset: int) -> Table
                     described = list(tables.evaluations(plan, calls, shown))
                 yield from described
             start += count
-            count = min(next_page_rows(count, size), _MOST_READ_ROWS, end - start)
+            count = min(next_page_rows(count, size), end - start)
             page = stored.page(count, start)[1] if count > 0 else []
 
     partial = f"this table holds {total:,} of the job's {made:,} calls" if total < made else None

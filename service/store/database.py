@@ -9,7 +9,7 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -199,8 +199,9 @@ class Database:
             self._writer.executescript("PRAGMA incremental_vacuum")
 
     def close(self) -> None:
-        with self._lock:
-            self._writer.close()
+        with self._lock, closing(self._writer), suppress(sqlite3.Error):
+            # Other threads' readers stay open, so SQLite would leave the WAL as large as it is.
+            self._writer.executescript("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self._uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False)

@@ -4,11 +4,13 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from importlib.metadata import version
 
 import pytest
 
 from service.cli import app, main
+from service.cli.runs import KeptRun
 from tests.servers import ISLANDS, eventually, free_port
 
 X = {"x": {"type": "real", "low": 0, "high": 1, "size": 2}}
@@ -160,6 +162,15 @@ def test_quick_commands_import_nothing_heavy(islands, arguments):
     loaded = set(re.findall(r"\| +(\w+)", imports))
     assert "typer" in loaded
     assert not loaded & {"ray", "numba", "numpy", "scipy", "fastapi", "matplotlib"}
+
+
+def test_a_user_with_no_home_to_write_to_has_runs_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", "/dev/null/home")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    KeptRun.create()
+    [folder] = tmp_path.glob("islands-runs-*/*")
+    (folder / "abc.job").write_text('{"state": "failed"}')
+    assert KeptRun.find("abc").status() == {"state": "failed"}
 
 
 def test_a_run_without_a_service_is_kept_and_found(islands, tmp_path, monkeypatch):

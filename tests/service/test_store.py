@@ -133,3 +133,10 @@ def test_a_damaged_page_is_named_and_the_rest_can_be_read(tmp_path):
             count_rows(database)
         with database.read() as connection:
             assert connection.execute("SELECT count(*) FROM jobs").fetchone()[0] == 0
+
+
+def test_a_closed_store_is_all_in_its_one_file(tmp_path):
+    with closing(Database(tmp_path / "islands.sqlite")) as database:
+        add_rows(database)
+        assert count_rows(database) == 1
+    assert (tmp_path / "islands.sqlite-wal").stat().st_size == 0

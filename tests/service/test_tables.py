@@ -73,7 +73,7 @@ def f(x):
     assert [float(row["variables.x[1]"]) for row in table] == [row["variables"]["x"][1] for row in rows]
 
 
-def test_only_the_latest_cheap_calls_are_kept(service):
+def test_only_the_latest_cheap_calls_are_kept(service, caplog):
     job = python_job("def f(x): return (x**2).sum(axis=1)", batch=True)
     layout = {"algorithm": "ga", "islands": {"count": 1, "size": 3000}, "stop": {"evaluations": 250_001}}
     result = service.run(job | layout)
@@ -87,6 +87,9 @@ def test_only_the_latest_cheap_calls_are_kept(service):
     reply = service.http.get(f"/v1/{path}", params={"format": "csv", "limit": 2})
     assert reply.headers["X-Partial"] == partial
     assert [row["partial"] for row in csv.DictReader(io.StringIO(reply.text))] == [partial, ""]
+    with islands.Client(service.url, service.token) as client:
+        assert client.job(result["id"]).csv("evaluations").count("\n") == total + 1
+    assert partial in caplog.text
 
 
 def test_a_late_column_reaches_every_row():
