@@ -12,6 +12,7 @@ from islands.algorithms.numeric.probe import LandscapeProbe
 from islands.algorithms.portfolio import Member, Portfolio
 from islands.algorithms.surrogate.bayesian import bayesian_members
 from islands.algorithms.surrogate.quadratic import affordable_terms
+from islands.algorithms.surrogate.trust_region import LONG_RUN, TrustRegion
 
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
 
@@ -27,6 +28,10 @@ class NumericAuto(Portfolio):
         widest = quasi_newton.WIDEST_CONSTRAINED if problem.constrained else quasi_newton.WIDEST
         descends = 0 < len(box.reals) <= min(widest, affordable)
         sweeps = width <= min(brent_step.WIDEST, affordable) and not problem.constrained
+        modelled = self.costly and TrustRegion.suits(problem, self.budget)
+        # Under constraints, trust regions do all that SQP does in fewer calls, for as long as their allowance lasts.
+        replaced = modelled and problem.constrained and not box.has_integers and self.budget <= LONG_RUN
+        differences = descends and not replaced
         terms = (
             affordable_terms(width, self.context.horizon) if problem.has_evaluator and not problem.constrained else 0
         )
@@ -36,17 +41,18 @@ class NumericAuto(Portfolio):
 
         # Shares and delays are tuned on BBOB and benchmarks.constrained; benchmarks.members shows what each one earns.
         table = [
-            (True, Member(LandscapeProbe(*job), inf, is_global=False)),
+            (not replaced, Member(LandscapeProbe(*job), inf, is_global=False)),
             (sweeps, Member(SeparableBrentStep(*job), inf)),
-            (descends, Member(Polish(*job), inf, is_global=False)),
-            (descends, Member(Multistart(*job), *shares(3, 0.05, 0.3), delay=10 * width, is_global=False)),
+            (differences, Member(Polish(*job), inf, is_global=False)),
+            (differences, Member(Multistart(*job), *shares(3, 0.05, 0.3), delay=10 * width, is_global=False)),
             (True, Member(Ipop(*job, terms, polished=descends), *shares(2, 6, 3), delay=20 * width)),
             (descends and box.has_integers, Member(IntegerShifts(*job), 2, delay=15 * width, is_global=False)),
             (True, Member(LocalCmaEs(*job, terms, polished=descends), *shares(1, 4, 3), delay=50 * width)),
             (sweeps, Member(BrentStep(*job), *shares(0.3, 0.2, 0.3), delay=20 * width)),
             (True, Member(LShade(*job), *shares(1, 0.5, 2), delay=300 * width)),
         ]
-        return bayesian_members(*job) + [member for suits, member in table if suits]
+        regions = Member(TrustRegion(*job), *shares(30 if replaced else 3, 0.3, 1), is_global=False)
+        return [regions] * modelled + bayesian_members(*job) + [member for suits, member in table if suits]
 
     def usual_parallelism(self) -> int:
         return 1
