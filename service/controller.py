@@ -11,11 +11,10 @@ from functools import lru_cache
 from typing import Any
 
 from islands.core import limits
-from islands.core.serialization import unpack
-from islands.engine import results
+from islands.engine.checkpoint import Checkpoint
+from islands.engine.phases import refuse_met_stop
 from islands.engine.plan import Plan
-from islands.engine.run import RunState
-from islands.engine.search import Checkpoint
+from islands.engine.results.status import blank_status
 from islands.errors import JobError
 from islands.spec.base import parse
 from islands.spec.job import Job, Stop
@@ -38,7 +37,7 @@ class TooManyJobs(RuntimeError):
 
 class Controller:
     def __init__(self, store: Store, scheduler: Scheduler, loop: ThreadLoop) -> None:
-        self.store, self.board = store, scheduler.board
+        self.store, self.cache = store, scheduler.cache
         self._scheduler, self._loop = scheduler, loop
         self._changing = threading.Lock()  # one submission, resume or delete is stored at a time
         self._reader = lru_cache(maxsize=8)(self._open_reader)
@@ -54,13 +53,13 @@ class Controller:
         stored = False
         try:
             folders.create(id, parse(Job, data).files)
-            plan = Plan(data, folders.of(id))
+            plan = Plan(data, folders.of(id), self.cache.workers["total"])
             folders.sync(id)
             entry = Entry(0, id, plan.job.name, "queued", time.time(), plan.job.priority, _needs(plan))
             with self._changing:
                 if key and (earlier := self._submitted_before(key, request_hash)):
                     return earlier
-                self.store.jobs.add(entry, plan.spec, results.blank_figures(plan), key, request_hash)
+                self.store.jobs.add(entry, plan.spec, blank_status(plan), key, request_hash)
                 stored = True
                 self._loop.post(lambda: self._scheduler.enqueue(entry, plan))
             return id
@@ -73,20 +72,43 @@ class Controller:
         self._loop.call(self._scheduler.cancel, id).result()
 
     def resume(self, id: str, stop: Stop | None) -> None:
-        with self.reading(id) as plan:
-            if stop is not None:
+        if stop is not None:
+            with self.reading(id) as plan:
                 plan.check_stop(stop)
+            if self.find(id)[0].state in ENDED:
+                state = self.state(id)
+                with self.reading(id) as plan:
+                    refuse_met_stop(plan, state, stop)
         with self._changing:
-            entry, documents = self.find(id, "spec", "figures")
+            entry, documents = self.find(id, "spec", "status")
             if entry.state not in ENDED:
                 raise WrongState(f"the job is {entry.state}; only an ended job can be resumed")
             spec = json.loads(documents["spec"]) | ({"stop": stop.model_dump(exclude_none=True)} if stop else {})
-            figures = json.loads(documents["figures"]) | {"stop_reason": None, "error": None}
+            status = json.loads(documents["status"]) | {"stop_reason": None, "error": None, "notes": []}
             with self.store.database.write() as connection:
                 self.store.jobs.move(connection, id, "queued")
-                self.store.jobs.put(connection, id, spec=spec, figures=figures, findings=None)
+                self.store.jobs.put(connection, id, spec=spec, status=status, result=None)
             entry.state = "queued"
+            self._reader.cache_clear()
             self._loop.post(lambda: self._scheduler.enqueue(entry, None))
+
+    def change(self, id: str, name: str | None = None, priority: int | None = None, parallelism: Any = None) -> None:
+        """Changes those that are given, in a job of any state."""
+        given = {"name": name, "priority": priority, "parallelism": parallelism}
+        changes = {key: value for key, value in given.items() if value is not None}
+        with self._changing:
+            entry, documents = self.find(id, "spec", "status")
+            spec, status = json.loads(documents["spec"]), None
+            if parallelism is not None:
+                if "evaluator" not in spec:
+                    raise JobError("parallelism", "is fixed in a job without an evaluator; submit the job again")
+                changes["repeatable"] = False
+                status = json.loads(documents["status"]) | {"repeatable": False} if entry.state != "running" else None
+            job = parse(Job, spec | changes)
+            entry.name, entry.priority = job.name, job.priority
+            self.store.jobs.change(entry, spec | job.model_dump(mode="json", include=set(changes)), status)
+            self._loop.call(self._scheduler.change, entry, parallelism and job.parallelism).result()
+        self._reader.cache_clear()
 
     def delete(self, id: str) -> None:
         with self._changing:
@@ -104,21 +126,20 @@ class Controller:
             raise NoSuchJob(id)
         return found
 
-    def describe(self, entry: Entry, figures: Json) -> Json:
+    def describe(self, entry: Entry, status: Json) -> Json:
         """A status without its spec."""
-        unfinished = entry.state not in ENDED
         head = {"id": entry.id, "name": entry.name, "state": entry.state, "created": entry.created}
-        return head | {
-            "waiting": self.board.waiting(entry) if unfinished else None,
-            "seconds_left": results.seconds_left(figures) if entry.state == "running" else None,
-            **figures,
-        }
+        if entry.state in ENDED:
+            return head | status | {"waiting": None, "seconds_left": None}
+        if entry.id not in self.cache.statuses:  # it is not loaded, and what it stored of the moment is past
+            status = status | {"waiting": None, "busy": 0}
+        return head | status | {"waiting": self.cache.stalled or status["waiting"] or self.cache.waiting(entry)}
 
     def status(self, id: str, *kinds: Document) -> tuple[Json, dict[str, str]]:
         """The status, and the text of other documents, which large ones are passed on as."""
-        fresh = self.board.figures.get(id)  # read first: if the job then ends, the stored figures are the fresher
-        entry, documents = self.find(id, "figures", *kinds)
-        stored = documents.pop("figures")
+        fresh = self.cache.statuses.get(id)  # read first: if the job then ends, the stored status is the fresher
+        entry, documents = self.find(id, "status", *kinds)
+        stored = documents.pop("status")
         return self.describe(entry, fresh if fresh and entry.state == "running" else json.loads(stored)), documents
 
     def state(self, id: str) -> Checkpoint:
@@ -130,10 +151,8 @@ class Controller:
 
         if state := self._loop.call(snapshot).result():
             return state
-        if packed := self.store.jobs.checkpoint(id):
-            return unpack(packed)
         with self.reading(id) as plan:
-            return Checkpoint([RunState.new(plan, number) for number in range(plan.job.runs)], {})
+            return self.store.checkpoint(id, plan) or Checkpoint.new(plan)
 
     @contextmanager
     def reading(self, id: str) -> Iterator[Plan]:

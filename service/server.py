@@ -22,6 +22,7 @@ from service.api.app import create_app
 from service.controller import Controller
 from service.scheduler.loop import ThreadLoop
 from service.scheduler.scheduler import Scheduler
+from service.scheduler.steps import StepProcesses
 from service.settings import StartError, say_stopping
 from service.store.database import Unwritable
 from service.store.store import Store
@@ -53,7 +54,10 @@ def run_server(
         stack.enter_context(closing(store.database))
         loop = ThreadLoop()
         pool = RayPool(loop.post, cluster.versions)
-        scheduler = Scheduler(store, pool, loop, limits)
+        steps = StepProcesses()
+        if not owned:
+            steps.prepare()
+        scheduler = Scheduler(store, pool, steps, loop, limits)
         loop.start(scheduler.step)
         pool.start(scheduler)
         stack.callback(_close, loop, pool, scheduler)

@@ -9,6 +9,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
 from threadpoolctl import threadpool_limits
 
@@ -23,7 +24,7 @@ from islands.evaluators.spawn import keep_one_ready
 from islands.processes.threads import thread_environment
 from workers.versions import versions
 
-_OPEN_JOBS = 4  # each may keep an evaluator process
+_OPEN_JOBS = 4, 16  # each may keep an evaluator process; the more, while half of the memory is free
 
 
 class Worker:
@@ -84,9 +85,10 @@ class Worker:
         shutil.rmtree(_folder(job), ignore_errors=True)
 
     def _executor(self, job: str, bundle: ray.ObjectRef, cpus: float, gpus: list[int]) -> Executor:
+        most = _OPEN_JOBS[job in self._open or psutil.virtual_memory().percent < 50]
         with self._lock:
             entry = self._open.pop(job, None)
-            unwanted = [self._open.pop(old) for old in list(self._open)[: 1 - _OPEN_JOBS]]
+            unwanted = [self._open.pop(old) for old in list(self._open)[: 1 - most]]
         if entry and entry[0] != (cpus, gpus):
             unwanted.append(entry)
             entry = None

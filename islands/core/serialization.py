@@ -5,7 +5,7 @@ dataclasses. Tuples come back as lists, and NumPy scalars as Python's. The tag a
 part of the checkpoint format.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -36,9 +36,17 @@ def pack(state: object) -> bytes:
     return msgpack.packb(state, default=_flatten, unicode_errors="surrogatepass")
 
 
-def unpack(data: bytes) -> Any:
-    """Arrays come back writable and C-ordered, which is the one signature that kernels are compiled for."""
-    return msgpack.unpackb(data, object_hook=_rebuild, strict_map_key=False, unicode_errors="surrogatepass")
+def unpack(data: bytes, tags: Container[str] | None = None) -> Any:
+    """Arrays come back writable and C-ordered, which is the one signature that kernels are compiled for.
+
+    With `tags`, stored classes of any other tag come back as dicts, as the data of an older format must.
+    """
+
+    def rebuild_some(table: dict[Any, Any]) -> Any:
+        return _rebuild(table) if table.get(_TAG) == _ARRAY or table.get(_TAG) in (tags or ()) else table
+
+    hook = _rebuild if tags is None else rebuild_some
+    return msgpack.unpackb(data, object_hook=hook, strict_map_key=False, unicode_errors="surrogatepass")
 
 
 def packer() -> Callable[[object], bytes]:

@@ -1,234 +1,297 @@
 """The one loop: ask, score, tell and migrate, for a group of islands."""
 
 import heapq
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Demand
+from islands.algorithms.base import Algorithm
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.keys import candidate_keys
 from islands.core.population import Population, Scored, join_scored
 from islands.core.rng import stream
 from islands.core.serialization import pack, stored, unpack
 from islands.engine.calling import Caller
-from islands.engine.finale import FINALISTS, finale_algorithm
-from islands.engine.front import extend_front
-from islands.engine.plan import Plan
+from islands.engine.plan import Plan, method_name
 from islands.engine.recorder import Recorder, review
-from islands.engine.tasks import Advance, Report, Request, Seat
+from islands.engine.results.reevaluation import SuccessiveHalving
+from islands.engine.tasks import Batch, EpochReport, EpochTask, IslandSnapshot
 from islands.evaluators.outcomes import Outcomes
 
 _TURN_SECONDS = 0.002  # long enough to keep an island in the processor's cache, short enough to keep a group abreast
-_SHORTEST_STINT_SECONDS = 0.02
+_SHORTEST_LEAD_SECONDS = 0.02
+_NONE = np.empty(0, np.int64)
 
 
 @stored("island")
 @dataclass(slots=True)
-class Island:
+class _Private:
+    """The part of an island that only an epoch reads."""
+
     rng: Rng
-    state: Any
+    state: Any  # the method's
     best: Floats  # the violation and objective of the best that it has evaluated or been sent
     front: Floats  # objectives only: a filter for what is worth reporting
-    generation: int = 0
-    evaluations: int = 0
+    asked: int = 0
     immigrants: int = 0
-    pending: Floats | None = None  # asked for and not yet told
-    parts: list[Scored] = field(default_factory=list)  # the scores of its first rows
-    scored: int = 0
+    declined: bool = False  # the method gave no candidates, and has heard nothing since
+    # The scores of the oldest open generation so far, and how many of those parts the method has been told.
+    ids: list[Ints] = field(default_factory=list)
+    parts: list[Scored] = field(default_factory=list)
+    told: int = 0
 
 
 class Epoch:
-    """Carries out one `Advance`."""
+    """Carries out one `EpochTask`."""
 
-    def __init__(self, plan: Plan, task: Advance, caller: Caller | None) -> None:
-        self._plan, self._task, self._caller = plan, task, caller
-        self._problem = problem = plan.problem
-        self._algorithms = [finale_algorithm(plan, task.finale)] if task.finale else plan.algorithms
-        self._count = len(self._algorithms)
-        self._routes = plan.routes(task.run)
-        self._migrates = self._count > 1 and plan.layout.migrants > 0
-        self._uncertain = problem.noisy or problem.match
-        self._keeps_front = len(problem.objectives) > 1
-        self._recorder = Recorder(plan.noted_width(task.finale is not None), len(problem.objectives))
-        self._improved = np.empty(max(algorithm.batch_limit for algorithm in self._algorithms), np.int64)
-        self._salt = stream(plan.seed)[0]
+    def __init__(self, plan: Plan, task: EpochTask, caller: Caller | None) -> None:
+        self.plan, self.task, self.caller = plan, task, caller
+        self.algorithms: list[Algorithm] = plan.algorithms
+        if task.finalists:
+            self.algorithms = [SuccessiveHalving(plan.algorithms[0].context, task.finalists.evaluations)]
+        self.topology = plan.topology(task.run, task.first_generation)
+        self.recorder = Recorder(plan.reported_width(task.finalists is not None), len(plan.problem.objectives))
+        self.improved = np.empty(max(algorithm.batch_limit for algorithm in self.algorithms), np.int64)
+        self.salt = stream(plan.seed)[0]
 
-    def run(self) -> Report:
-        islands = {index: self._wake(index, seat) for index, seat in self._task.seats.items()}
-        began, budget = perf_counter(), self._task.budget
-        deadline, stint_end = began + self._task.seconds, budget.finished + self._task.stint
-        ready = sorted((island.generation, index) for index, island in islands.items())
+    def run(self) -> EpochReport:
+        islands = {index: _Island(self, index, snapshot) for index, snapshot in self.task.islands.items()}
+        began, quota = perf_counter(), self.task.quota
+        deadline, lead_end = began + self.task.seconds, quota.finished + self.task.lead
+        ready = sorted((island.snapshot.generation, index) for index, island in islands.items())
         blocked: list[tuple[int, int]] = []
         moved = False
         while ready:
             index = heapq.heappop(ready)[1]
-            island = islands[index]
-            before = island.generation, island.scored
-            if self._take_turn(index, island, min(perf_counter() + _TURN_SECONDS, deadline)):
-                heapq.heappush(ready, (island.generation, index))
+            snapshot = islands[index].snapshot
+            before = snapshot.generation, snapshot.scored
+            snapshot.waiting = not islands[index].take_turn(min(perf_counter() + _TURN_SECONDS, deadline))
+            if snapshot.waiting:
+                blocked.append((snapshot.generation, index))
             else:
-                blocked.append((island.generation, index))
-            moved = moved or before != (island.generation, island.scored)
-            if budget.finished >= stint_end:
-                deadline = min(deadline, began + _SHORTEST_STINT_SECONDS)
-            if moved and (
-                perf_counter() >= deadline or self._recorder.full or (self._caller and self._caller.tally.paid)
-            ):
+                heapq.heappush(ready, (snapshot.generation, index))
+            moved = moved or before != (snapshot.generation, snapshot.scored)
+            if quota.finished >= lead_end:
+                deadline = min(deadline, began + _SHORTEST_LEAD_SECONDS)
+            if moved and (perf_counter() >= deadline or self.recorder.full or (self.caller and self.caller.log.paid)):
                 break
-            if moved and not ready:  # what moved may have sent migrants, or left budget unspent
+            if moved and not ready:  # what moved may have sent migrants, or left quota unspent
                 ready, blocked, moved = sorted(blocked), [], False
-        return self._report(islands)
+        snapshots = {index: island.put_away() for index, island in islands.items()}
+        trace = self.recorder.trace(self.plan.policy.needs_only_leaders)
+        return EpochReport(snapshots, self.task.mailbox, trace, self.caller.log.report() if self.caller else None)
 
-    def _wake(self, index: int, seat: Seat) -> Island:
-        if seat.packed is not None:
-            return unpack(seat.packed)
-        task = self._task
-        rng = stream(self._plan.seed, task.run, index, task.finale is not None)
-        initial = task.finale.finalists if task.finale else self._plan.initial[index :: self._count]
-        state = self._algorithms[index].start(initial.copy(), rng)
-        return Island(rng, state, np.full(2, np.inf), np.empty((0, len(self._problem.objectives))))
 
-    def _take_turn(self, index: int, island: Island, until: float) -> bool:
+class _Island:
+    """One island, for the length of an epoch."""
+
+    def __init__(self, epoch: Epoch, index: int, snapshot: IslandSnapshot) -> None:
+        self._epoch, self._task, self._index = epoch, epoch.task, index
+        self._problem, self._policy = epoch.plan.problem, epoch.plan.policy
+        self._algorithm, self._count = epoch.algorithms[index], len(epoch.algorithms)
+        self._migrates = self._count > 1 and epoch.topology.migrates
+        self._arrived = dict(epoch.task.outcomes.get(index, {}))
+        self.snapshot = replace(snapshot, sizes=list(snapshot.sizes), pending=list(snapshot.pending), waiting=False)
+        self._private: _Private = unpack(snapshot.private) if snapshot.private else self._start()
+        for results in epoch.task.unheard.get(index, ()):
+            self._accept(results)
+
+    def take_turn(self, until: float) -> bool:
         """Runs generations until the time given. False if the island has to wait for something."""
-        algorithm, budget, problem = self._algorithms[index], self._task.budget, self._problem
         while True:
-            position = island.generation * self._count + index
-            genes = island.pending
-            if genes is None:
-                if not (self._task.may_ask and budget.grant(position, 1)):
-                    return False
-                if self._migrates and not self._take_in(index, island):
-                    return False
-                genes = island.pending = algorithm.ask(island.state, self._demand(algorithm), island.rng)
-                if not 0 < len(genes) <= algorithm.batch_limit:
-                    raise RuntimeError(f"{type(algorithm).__name__} asked for {len(genes)} candidates")
-            size, start = len(genes), island.scored
-            stop = budget.grant(position, size)
-            if stop <= start:
+            if not (self._task.delivery.on_arrival and self._arrived):  # it hears all that it can before it asks
+                self._ask()
+            if not (self.snapshot.pending and self._deliver()):
                 return False
-            outcomes = None
-            if problem.has_evaluator:
-                outcomes = self._outcomes(index, island, genes, stop)
-                if outcomes is None:
-                    return False
-                stop = start + len(outcomes)
-            scored = problem.score(genes if stop - start == size else genes[start:stop], outcomes)
-            mean = self._record(position, island, scored, outcomes)
-            if stop < size:
-                island.parts.append(scored)
-                island.scored = stop
-                return True
-            if start:
-                scored = join_scored([*island.parts, scored])
-                mean = review(scored.objectives, scored.violation, np.zeros(2), self._improved)[2]
-                island.parts, island.scored = [], 0
-            island.pending = None
-            algorithm.tell(island.state, np.arange(size) + island.evaluations, scored, island.rng)
-            self._close_generation(index, position, island, algorithm, size, mean)
             if perf_counter() >= until:
                 return True
 
-    def _demand(self, algorithm: Algorithm) -> Demand:
-        count = algorithm.size if self._plan.layout.fixed_size else self._plan.job.parallelism or 1
-        return Demand(min(count, algorithm.batch_limit), algorithm.batch_limit, count)
+    def put_away(self) -> IslandSnapshot:
+        snapshot = self.snapshot
+        snapshot.private, snapshot.method = pack(self._private), method_name(self._algorithm)
+        snapshot.pending = [replace(batch, genes=batch.genes.copy()) for batch in snapshot.pending]
+        if snapshot.generation > self._task.first_generation and not self._task.finalists:
+            members = self._algorithm.population(self._private.state)
+            snapshot.population = pack(Population(members.genes, members.objectives, members.violation))
+        return snapshot
 
-    def _take_in(self, index: int, island: Island) -> bool:
-        wave = self._routes.arriving(island.generation)
-        if not wave:
+    @property
+    def _position(self) -> int:
+        return self.snapshot.generation * self._count + self._index
+
+    def _start(self) -> _Private:
+        plan, task = self._epoch.plan, self._task
+        path = [task.run, self._index, task.finalists is not None]
+        initial = task.finalists.finalists if task.finalists else plan.initial[self._index :: self._count]
+        if self.snapshot.population:  # it takes over from a method whose state can no longer be read
+            members: Population = unpack(self.snapshot.population)
+            initial = members.genes[members.ranking()[: self._algorithm.size * plan.layout.fixed_size]]
+            path.append(task.first_generation)
+        rng = stream(plan.seed, *path)
+        state = self._algorithm.start(initial.copy(), rng)
+        return _Private(rng, state, np.full(2, np.inf), np.empty((0, len(self._problem.objectives))))
+
+    def _ask(self) -> None:
+        snapshot, private, algorithm, delivery = self.snapshot, self._private, self._algorithm, self._task.delivery
+        sizes, quota = snapshot.sizes, self._task.quota
+        while not private.declined:
+            untold = sum(sizes) - snapshot.scored * delivery.on_arrival
+            if not (demand := delivery.demand(algorithm, private.state, untold)):
+                return
+            if delivery.on_arrival or not sizes:  # on a fixed lag, a stop must not change the order of asks and tells
+                room = quota.grant(self._position, [*sizes, demand.most]) - sum(sizes)
+                if room <= 0 and (sizes or not quota.grant(self._position, [1])):
+                    return
+                if delivery.on_arrival and 0 < room < demand.wanted:
+                    demand = demand._replace(wanted=room)
+            if self._migrates and not self._take_in():
+                return
+            if snapshot.pending:  # the method may write its next candidates over these
+                snapshot.pending[-1] = replace(snapshot.pending[-1], genes=snapshot.pending[-1].genes.copy())
+            genes = algorithm.ask(private.state, demand, private.rng)
+            if not len(genes):
+                private.declined, snapshot.exhausted = True, not sizes
+                return
+            if len(genes) > demand.most:
+                raise RuntimeError(f"{type(algorithm).__name__} gave {len(genes)} candidates for {demand.most}")
+            # As results arrive, candidates are asked for one by one, and a generation is about a round of them.
+            if not (delivery.on_arrival and sizes and sizes[-1] < delivery.parallelism):
+                sizes.append(0)
+            snapshot.pending.append(self._batch(genes, snapshot.generation + len(sizes) - 1, sizes[-1]))
+            sizes[-1] += len(genes)
+
+    def _batch(self, genes: Floats, generation: int, start: int) -> Batch:
+        private, task = self._private, self._task
+        ids = np.arange(private.asked, private.asked + len(genes))
+        private.asked += len(genes)
+        if not self._problem.has_evaluator:
+            return Batch(ids, genes, _NONE, _NONE, generation)
+        salt = self._epoch.salt
+        if self._problem.noisy:  # each sample is a call of its own
+            sample = task.run, self._index, task.finalists.number if task.finalists else 0, generation
+            salt = stream(self._epoch.plan.seed, *sample, *[start] * (start > 0))[0]
+        keys = candidate_keys(self._problem.values(genes), salt, self._problem.noisy)
+        return Batch(ids, genes, keys, np.arange(start, start + len(genes)), generation)
+
+    def _take_in(self) -> bool:
+        """False if migrants that are due have not arrived."""
+        topology, mailbox, size = self._epoch.topology, self._task.mailbox, self._algorithm.size
+        if not (round := topology.arriving(self.snapshot.generation)):
             return True
-        if not self._task.post.has_arrived(self._routes, wave, index):
+        if not mailbox.has_arrived(topology, round, self._index):
             return False
-        letters = [letter for letter in self._task.post.collect(wave, index) if len(letter)]
-        if letters:
-            migrants = Population.join(letters)
-            if len(migrants) > self._plan.layout.size:
-                migrants = migrants.take(migrants.ranking()[: self._plan.layout.size])
-            review(migrants.objectives, migrants.violation, island.best, np.empty(len(migrants), np.int64))
-            island.immigrants += len(migrants)
-            self._algorithms[index].accept(island.state, migrants, island.rng)
+        if groups := [group for group in mailbox.collect(round, self._index) if len(group)]:
+            scored = [group for group in groups if isinstance(group, Scored)]
+            migrants = join_scored(scored) if len(scored) == len(groups) else Population.join(groups)
+            if len(migrants) > size:
+                migrants = migrants.take(migrants.ranking()[:size])
+            self._private.immigrants += len(migrants)
+            self._accept(migrants)
         return True
 
-    def _outcomes(self, index: int, island: Island, genes: Floats, stop: int) -> Outcomes | None:
-        start = island.scored
-        if self._caller is None:
-            given = self._task.outcomes.pop(index, [])[: stop - start]
-            return Outcomes.of(given) if given else None
-        if self._caller.tally.paid:  # the controller stores those before anything else is spent
-            return None
-        values = self._problem.values(genes)
-        keys = self._keys(index, island, values)
-        place = self._task.run, island.generation, index, start
-        return self._caller.call(place, genes[start:stop], values[start:stop], keys[start:stop])
+    def _accept(self, results: Population) -> None:
+        private = self._private
+        review(results.objectives, results.violation, private.best, np.empty(len(results), np.int64))
+        self._algorithm.accept(private.state, results, private.rng)
 
-    def _keys(self, index: int, island: Island, values: Floats) -> Ints:
-        if not self._problem.noisy:
-            return candidate_keys(values, self._salt, False)
-        sample = self._task.run, index, self._task.finale is not None, island.generation
-        return candidate_keys(values, stream(self._plan.seed, *sample)[0], True)
-
-    def _record(self, position: int, island: Island, scored: Scored, outcomes: Outcomes | None) -> float:
-        """Notes failures and the candidates that may belong in the result, and returns the mean objective."""
-        improved, failed, mean = review(scored.objectives, scored.violation, island.best, self._improved)
-        if failed:
-            self._recorder.blame(position, island.scored, scored.violation, outcomes)
-        if self._uncertain:
-            # One score proves little, so after the first generation the algorithm names its champions instead.
-            if island.generation and not self._task.finale:
-                return mean
-            rows = np.flatnonzero(scored.violation < np.inf)
-        elif self._keeps_front:
-            kept, entered = extend_front(island.front, scored.objectives, scored.violation)
-            island.front = np.concatenate([island.front, scored.objectives])[kept]
-            entered[self._improved[:improved]] = True
-            rows = np.flatnonzero(entered)
-        elif improved:
-            rows = self._improved[:improved]
+    def _deliver(self) -> bool:
+        """Scores the next results of the oldest open generation. False if there are none to be had."""
+        snapshot, private = self.snapshot, self._private
+        size, start, position = snapshot.sizes[0], snapshot.scored, self._position
+        most = self._task.quota.grant(position, snapshot.sizes[:1]) - start
+        if most <= 0 or not (taken := self._take(most)):
+            return False
+        batch, outcomes = taken
+        scored = self._problem.score(batch.genes, outcomes)
+        mean = self._record(position, scored, outcomes)
+        if len(batch.ids) == size:
+            self._algorithm.tell(private.state, batch.ids, scored, private.rng)
         else:
-            return mean
-        for row in rows.tolist():
-            self._recorder.note(position, island.scored + row, scored, row, outcomes)
-        if len(rows):
-            self._after_progress(position, island)
+            snapshot.scored += len(batch.ids)
+            private.ids.append(batch.ids)
+            private.parts.append(scored.take(np.arange(len(batch.ids))))
+            if snapshot.scored < size and not self._task.delivery.on_arrival:
+                return True
+            ids, untold = np.concatenate(private.ids[private.told :]), join_scored(private.parts[private.told :])
+            self._algorithm.tell(private.state, np.sort(ids), untold.take(ids.argsort()), private.rng)
+            private.told = len(private.parts)
+            if snapshot.scored == size:
+                whole = Population.join(private.parts)
+                mean = review(whole.objectives, whole.violation, np.zeros(2), np.empty(size, np.int64))[2]
+                private.ids, private.parts, private.told, snapshot.scored = [], [], 0, 0
+        private.declined = False
+        if not snapshot.scored:
+            self._close_generation(position, mean)
+        return True
+
+    def _take(self, most: int) -> tuple[Batch, Outcomes | None] | None:
+        """Removes up to this many pending candidates that can be scored now, and gives them with their outcomes."""
+        pending, caller = self.snapshot.pending, self._epoch.caller
+        batch, outcomes = pending[0], None
+        if self._problem.has_evaluator and caller is None:
+            return self._take_arrived(most)
+        if most < len(batch.ids):
+            batch = batch.take(slice(most))
+        if caller is not None:
+            if caller.log.paid:  # the controller stores those before anything else is spent
+                return None
+            outcomes = caller.call(self._task.run, self._index, batch, self._problem.values(batch.genes))
+            if len(outcomes) < len(batch.ids):
+                batch = batch.take(slice(len(outcomes)))
+        pending[:1] = [] if batch is pending[0] else [pending[0].take(slice(len(batch.ids), None))]
+        return batch, outcomes
+
+    def _take_arrived(self, most: int) -> tuple[Batch, Outcomes] | None:
+        pending, on_arrival = self.snapshot.pending, self._task.delivery.on_arrival
+        for place, batch in enumerate(pending if on_arrival and self._arrived else pending[:1]):
+            arrived = [id in self._arrived for id in batch.ids.tolist()]
+            if any(arrived if on_arrival else arrived[:1]):
+                rows = np.flatnonzero(arrived if on_arrival else np.logical_and.accumulate(arrived))[:most]
+                rest = batch.take(np.delete(np.arange(len(batch)), rows))
+                pending[place : place + 1] = [rest] if len(rest) else []
+                return batch.take(rows), Outcomes.of([self._arrived.pop(id) for id in batch.ids[rows].tolist()])
+        return None
+
+    def _record(self, position: int, scored: Scored, outcomes: Outcomes | None) -> float:
+        """Notes failures and the candidates that may belong in the result, and returns the mean objective."""
+        private, recorder, start = self._private, self._epoch.recorder, self.snapshot.scored
+        improved, failed, mean = review(scored.objectives, scored.violation, private.best, self._epoch.improved)
+        if failed:
+            recorder.note_failures(position, start, scored.violation, outcomes)
+        if improved or not self._policy.needs_only_leaders:
+            first = not self.snapshot.generation or self._task.finalists is not None
+            rows, private.front = self._policy.contenders(private.front, scored, self._epoch.improved[:improved], first)
+            for row in rows.tolist():
+                recorder.note(position, start + row, scored, row, outcomes)
+            if len(rows):
+                self._anticipate_stops(position)
         return mean
 
-    def _after_progress(self, position: int, island: Island) -> None:
+    def _anticipate_stops(self, position: int) -> None:
         """Guesses at the stops that only the controller can judge, to spend little beyond them."""
-        task = self._task
-        if task.target is not None and island.best[0] == 0 and island.best[1] <= task.target:
-            task.budget.end = min(task.budget.end, position + 1)
+        task, best = self._task, self._private.best
+        if task.target is not None and best[0] == 0 and best[1] <= task.target:
+            task.quota.end = min(task.quota.end, position + 1)
         if task.stagnation is not None:
-            task.budget.stale = max(task.budget.stale, (island.generation + task.stagnation + 1) * self._count)
+            task.quota.stale = max(task.quota.stale, (self.snapshot.generation + task.stagnation + 1) * self._count)
 
-    def _close_generation(
-        self, index: int, position: int, island: Island, algorithm: Algorithm, size: int, mean: float
-    ) -> None:
-        if self._uncertain and island.generation and not self._task.finale:
-            champions = algorithm.emigrants(island.state, algorithm.size if self._keeps_front else FINALISTS)
-            island.best[:] = np.inf
-            review(champions.objectives, champions.violation, island.best, np.empty(len(champions), np.int64))
-            for row in np.flatnonzero(champions.violation < np.inf).tolist():
-                self._recorder.note(position, size - 1, champions, row, None)
-        self._recorder.rows += (position, size, *island.best.tolist(), mean, island.immigrants)
-        if self._plan.job.watch:
-            self._recorder.figures[position] = algorithm.figures(island.state)
-        if self._migrates and (wave := self._routes.departing(island.generation)):
-            migrants = algorithm.emigrants(island.state, self._plan.layout.migrants)
-            self._task.post.send(self._routes, wave, index, migrants)
-        self._task.budget.finish(index, 1, size)
-        island.evaluations += size
-        island.generation += 1
-
-    def _report(self, islands: dict[int, Island]) -> Report:
-        seats, requests = {}, {}
-        for index, island in islands.items():
-            asked = 0 if island.pending is None else len(island.pending)
-            seats[index] = Seat(pack(island), island.generation, asked, island.scored, island.evaluations)
-            if island.pending is not None and not self._task.on_worker:
-                keys = self._keys(index, island, self._problem.values(island.pending))
-                requests[index] = Request(island.pending.copy(), keys)
-        bill = self._caller.tally.bill() if self._caller else None
-        trace = self._recorder.trace(leaders_only=not (self._uncertain or self._keeps_front))
-        return Report(seats, self._task.post, trace, requests, bill)
+    def _close_generation(self, position: int, mean: float) -> None:
+        snapshot, private, algorithm, epoch = self.snapshot, self._private, self._algorithm, self._epoch
+        size = snapshot.sizes.pop(0)
+        names = snapshot.generation and not self._task.finalists
+        if names and (finalists := self._policy.finalists(algorithm, private.state)) is not None:
+            private.best[:] = np.inf
+            review(finalists.objectives, finalists.violation, private.best, np.empty(len(finalists), np.int64))
+            for row in np.flatnonzero(finalists.violation < np.inf).tolist():
+                epoch.recorder.note(position, size - 1, finalists, row, None)
+        epoch.recorder.rows += (position, size, *private.best.tolist(), mean, private.immigrants)
+        if epoch.plan.job.watch and not self._task.finalists:
+            epoch.recorder.figures[position] = algorithm.figures(private.state)
+        if self._migrates and (round := epoch.topology.departing(snapshot.generation)):
+            migrants = algorithm.emigrants(private.state, epoch.plan.layout.migrants)
+            self._task.mailbox.send(epoch.topology, round, self._index, migrants)
+        self._task.quota.finish(self._index, 1, size)
+        snapshot.evaluations += size
+        snapshot.generation += 1

@@ -1,6 +1,6 @@
 """Who sends migrants to whom, and the migrants in transit.
 
-Wave k leaves after generation k * interval, and is taken in after generation (k + delay) * interval.
+Migration round k leaves after generation k * interval, and is taken in after generation (k + delay) * interval.
 """
 
 from dataclasses import dataclass
@@ -11,47 +11,60 @@ import numpy as np
 
 from islands.core.population import Population
 from islands.core.serialization import stored
-from islands.spec.job import Topology
+from islands.spec.job import TopologyName
 
 
-class Routes:
-    """One run's topology and timetable."""
+@dataclass(frozen=True)
+class Topology:
+    """One run's routes and timetable."""
 
-    def __init__(self, topology: Topology, count: int, interval: int, delay: int, seed: int, run: int) -> None:
-        self._shape = topology, count
-        self._interval, self._delay = interval, delay
-        self._seed = seed, run
+    name: TopologyName
+    count: int
+    interval: int
+    delay: int
+    seed: tuple[int, ...]
+    first_generation: int = 0  # no migrants left before it
 
-    def neighbours(self, island: int, wave: int) -> tuple[list[int], list[int]]:
+    @property
+    def migrates(self) -> bool:
+        return self.count > 1 and self.name != "none"
+
+    def neighbours(self, island: int, round: int) -> tuple[list[int], list[int]]:
         """The islands that this one hears from, and those that it sends to."""
-        key = (*self._seed, wave) if self._shape[0] == "random" else ()
-        sources, destinations = _edges(*self._shape, key)
+        sources, destinations = _edges(self.name, self.count, (*self.seed, round) if self.name == "random" else ())
         return sources[island], destinations[island]
 
     def departing(self, generation: int) -> int:
-        """The wave that leaves once this generation is told; 0 for none."""
-        return 0 if generation % self._interval else generation // self._interval
+        """The round that leaves once this generation is told; 0 for none."""
+        return 0 if generation % self.interval else generation // self.interval
 
     def arriving(self, generation: int) -> int:
-        """The wave that must be taken in before this generation is asked for; 0 for none."""
-        return max(self.departing(generation - 1) - self._delay, 0)
+        """The round that must be taken in before this generation is asked for; 0 for none."""
+        round = self.departing(generation - 1) - self.delay
+        return round if round * self.interval >= self.first_generation else 0
 
     def lead(self, group: int) -> int:
         """About how many generations a group of neighbouring islands can run without hearing from the others."""
-        return (self._delay + 1) * self._interval * (group if self._shape[0] == "ring" else 1)
+        return (self.delay + 1) * self.interval * (group if self.name == "ring" else 1)
 
-    def due_before(self, wave: int) -> int:
-        """The generation that cannot be asked for without this wave."""
-        return (wave + self._delay) * self._interval + 1
+    def due_before(self, round: int) -> int:
+        """The generation that cannot be asked for without this round."""
+        return (round + self.delay) * self.interval + 1
+
+    @property
+    def routes(self) -> int:
+        """The most pairs of a source and a destination in one round."""
+        each = {"ring": 1, "random": 1, "star": 2, "torus": 4, "full": self.count - 1, "none": 0}[self.name]
+        return self.count * each * self.migrates
 
 
 @lru_cache(maxsize=32)
-def _edges(topology: Topology, count: int, key: tuple[int, ...]) -> tuple[list[list[int]], list[list[int]]]:
+def _edges(topology: TopologyName, count: int, key: tuple[int, ...]) -> tuple[list[list[int]], list[list[int]]]:
     everyone = list(range(count))
     targets: list[list[int]] = [[] for _ in everyone]
     if topology == "ring":
         targets = [[(island + 1) % count] for island in everyone]
-    elif topology == "random":  # a ring in a new order for each wave, so that every island still hears from one
+    elif topology == "random":  # a ring in a new order for each round, so that every island still hears from one
         order = np.random.default_rng(key).permutation(count).tolist()
         for source, destination in zip(order, order[1:] + order[:1], strict=True):
             targets[source] = [destination]
@@ -72,38 +85,38 @@ def _edges(topology: Topology, count: int, key: tuple[int, ...]) -> tuple[list[l
     return sources, destinations
 
 
-@stored("post")
+@stored("mailbox")
 @dataclass(slots=True)
-class Post:
-    boxes: dict[int, dict[int, dict[int, Population]]]  # by destination, wave and source
+class Mailbox:
+    boxes: dict[int, dict[int, dict[int, Population]]]  # by destination, round and source
 
-    def send(self, routes: Routes, wave: int, source: int, migrants: Population) -> None:
-        for destination in routes.neighbours(source, wave)[1]:
-            self._box(destination, wave)[source] = migrants
+    def send(self, topology: Topology, round: int, source: int, migrants: Population) -> None:
+        for destination in topology.neighbours(source, round)[1]:
+            self._box(destination, round)[source] = migrants
 
-    def has_arrived(self, routes: Routes, wave: int, island: int) -> bool:
-        return len(self.boxes.get(island, {}).get(wave, ())) == len(routes.neighbours(island, wave)[0])
+    def has_arrived(self, topology: Topology, round: int, island: int) -> bool:
+        return len(self.boxes.get(island, {}).get(round, ())) == len(topology.neighbours(island, round)[0])
 
-    def collect(self, wave: int, island: int) -> list[Population]:
-        letters = self.boxes.get(island, {}).pop(wave, {})
-        return [letters[source] for source in sorted(letters)]
+    def collect(self, round: int, island: int) -> list[Population]:
+        by_source = self.boxes.get(island, {}).pop(round, {})
+        return [by_source[source] for source in sorted(by_source)]
 
-    def part(self, islands: list[int]) -> "Post":
+    def part(self, islands: list[int]) -> "Mailbox":
         """A copy of what is waiting for these islands."""
-        copy = Post({})
-        copy.merge(Post({island: self.boxes[island] for island in islands if island in self.boxes}))
+        copy = Mailbox({})
+        copy.merge(Mailbox({island: self.boxes[island] for island in islands if island in self.boxes}))
         return copy
 
-    def merge(self, other: "Post") -> None:
-        for destination, waves in other.boxes.items():
-            for wave, letters in waves.items():
-                self._box(destination, wave).update(letters)
+    def merge(self, other: "Mailbox") -> None:
+        for destination, rounds in other.boxes.items():
+            for round, by_source in rounds.items():
+                self._box(destination, round).update(by_source)
 
-    def discard(self, routes: Routes, island: int, asked: int) -> None:
-        """Forgets the waves that an island took in on its way to asking for generation `asked`."""
-        waves = self.boxes.get(island, {})
-        for wave in [wave for wave in waves if routes.due_before(wave) <= asked]:
-            del waves[wave]
+    def discard(self, topology: Topology, island: int, asked: int) -> None:
+        """Forgets the rounds that an island took in on its way to asking for generation `asked`."""
+        rounds = self.boxes.get(island, {})
+        for round in [round for round in rounds if topology.due_before(round) <= asked]:
+            del rounds[round]
 
-    def _box(self, destination: int, wave: int) -> dict[int, Population]:
-        return self.boxes.setdefault(destination, {}).setdefault(wave, {})
+    def _box(self, destination: int, round: int) -> dict[int, Population]:
+        return self.boxes.setdefault(destination, {}).setdefault(round, {})

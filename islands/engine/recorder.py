@@ -6,7 +6,7 @@ import numpy as np
 
 from islands.core.arrays import Floats, Ints
 from islands.core.population import Population
-from islands.engine.records import COLUMNS, Fault, Notes, Trace
+from islands.engine.records import COLUMNS, Contenders, Failures, Trace
 from islands.evaluators.outcomes import Outcomes
 from islands.kernels.decorators import inlined_no_refcount
 
@@ -46,7 +46,7 @@ class Recorder:
         self._scores: list[float] = []
         self._genes: list[bytes] = []
         self._outputs: list[dict[str, Any]] = []
-        self._faults: list[Fault] = []
+        self._failures: list[Failures] = []
 
     def note(self, position: int, index: int, members: Population, row: int, outcomes: Outcomes | None) -> None:
         self._places.append((position, index))
@@ -60,18 +60,18 @@ class Recorder:
         """Wide candidates that keep improving should be reported before they pile up."""
         return len(self._genes) * self._shape[0] > _MOST_GENES
 
-    def blame(self, position: int, start: int, violation: Floats, outcomes: Outcomes | None) -> None:
+    def note_failures(self, position: int, start: int, violation: Floats, outcomes: Outcomes | None) -> None:
         rows = np.flatnonzero(violation == np.inf)
         if outcomes is None:
-            self._faults.append(Fault(position, rows + start, "nan", NOT_FINITE))
+            self._failures.append(Failures(position, rows + start, "nan", NOT_FINITE))
             return
         groups: dict[tuple[str, ...], list[int]] = {}
         for row in rows.tolist():
             groups.setdefault(tuple(outcomes.failed.get(row, ("nan", NOT_FINITE))), []).append(start + row)
-        self._faults += [Fault(position, np.array(indices), *reason) for reason, indices in groups.items()]
+        self._failures += [Failures(position, np.array(indices), *reason) for reason, indices in groups.items()]
 
     def trace(self, leaders_only: bool) -> Trace:
-        """With `leaders_only`, a note is dropped if an earlier one, from any of these islands, is as good."""
+        """With `leaders_only`, a contender is dropped if an earlier one, from any of these islands, is as good."""
         width, objectives = self._shape
         scores = np.array(self._scores).reshape(-1, objectives + 1)
         places = np.array(self._places, np.int64).reshape(-1, 2)
@@ -82,5 +82,5 @@ class Recorder:
             kept = kept[improved[:count]]
         genes = np.frombuffer(b"".join([self._genes[row] for row in kept.tolist()])).reshape(-1, width)
         members = Population(genes, scores[kept, :-1], scores[kept, -1])
-        notes = Notes(places[kept], members, [self._outputs[row] for row in kept.tolist()])
-        return Trace(np.array(self.rows, np.float64).reshape(-1, COLUMNS), notes, self._faults, self.figures)
+        contenders = Contenders(places[kept], members, [self._outputs[row] for row in kept.tolist()])
+        return Trace(np.array(self.rows, np.float64).reshape(-1, COLUMNS), contenders, self._failures, self.figures)

@@ -1,236 +1,385 @@
 """A job in progress: hands out tasks and takes their answers. It has no thread, clock or worker of its own."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from math import ceil
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil, inf
 
 import numpy as np
 
-from islands.core.serialization import pack, stored
-from islands.engine.budget import UNLIMITED
-from islands.engine.finale import finale_share, seat_finalists
-from islands.engine.pace import Pace
+from islands.core.serialization import pack, unpack
+from islands.engine import recovery
+from islands.engine.calling import CallLog
+from islands.engine.checkpoint import Checkpoint
+from islands.engine.cost import CostModel
+from islands.engine.delivery import Delivery
+from islands.engine.health import Health, Savepoint
+from islands.engine.phases import next_phase
 from islands.engine.plan import Plan
-from islands.engine.queue import CallQueue, CallStore, Generation
-from islands.engine.records import Bill
-from islands.engine.run import Run, RunState
-from islands.engine.tasks import Advance, Answer, Evaluate, Report, Task
+from islands.engine.records import CallReport, Calls
+from islands.engine.run import Run
+from islands.engine.tasks import Answer, CallTask, EpochReport, EpochTask, KnownCalls, Task, Unloadable
+from islands.engine.trials import IslandTrials, TrialQueue, TrialStore
 from islands.errors import JobFailed
 from islands.evaluators.outcomes import Outcomes
 
+LEAST_ROUNDS = 20  # that `parallelism = "auto"` leaves a budget
 _MOST_KNOWN_CALLS = 20_000  # paid calls that can travel with an epoch
 _MOST_KNOWN_BYTES = 4 * 2**20
 _MOST_LOSSES = 10
+_FIRST_ANSWER_SECONDS = 3.0  # past `stop.seconds`, for a first call, which may have had to load its code
+_LAST_ANSWER_SECONDS = 0.5  # the same, once some call has worked
+_LONGEST_STEP_SECONDS = 60.0
+_SAVEPOINT_SECONDS = 1.0
+_REVIEW_SECONDS, _REVIEW_CALLS = 2.0, 2_000
 
 
-@stored("checkpoint")
-@dataclass(slots=True)
-class Checkpoint:
-    runs: list[RunState]
-    finales: dict[int, RunState]  # by run
-    seconds: float = 0.0
-    cheap_calls: int = 0
+@dataclass
+class Sent:
+    """A task that is out."""
 
-    def reopen(self) -> None:
-        """Makes an ended job ready to be judged by another stop."""
-        self.finales = {}
-        for run in self.runs:
-            run.ended = None
-
-    def snapshot(self) -> "Checkpoint":
-        """A copy whose seats, results and history another thread may read while the job goes on."""
-
-        def copy(run: RunState) -> RunState:
-            return replace(run, seats=list(run.seats), ledger=replace(run.ledger, history=replace(run.ledger.history)))
-
-        finales = {number: copy(finale) for number, finale in self.finales.items()}
-        return replace(self, runs=list(map(copy, self.runs)), finales=finales)
+    task: Task
+    machine: str | None  # None for a step
+    serial: int
+    began: float
+    run: Run | None = None  # of an epoch
+    is_control: bool = False
 
 
 class Search:
-    def __init__(self, plan: Plan, store: CallStore, checkpoint: Checkpoint | None = None) -> None:
+    def __init__(self, plan: Plan, store: TrialStore, checkpoint: Checkpoint | None = None) -> None:
         self.plan = plan
-        self.state = checkpoint or Checkpoint([RunState.new(plan, number) for number in range(plan.job.runs)], {})
-        self.runs = [Run(plan, state) for state in self.state.runs]
-        self.paid_calls = len(store.paid_keys())
-        self.workers = 1  # how many the job can expect to have: a hint for cutting work
+        self.workers = 1  # how many the job can expect to have
+        self.health, self.cost = Health(), CostModel()
+        self.out: dict[int, Sent] = {}  # on workers, by the id of the task, oldest first
+        self.step: Sent | None = None
         self._store = store
-        self._queue = CallQueue(store, plan.batch)
-        self._pace = Pace()
-        self._active: dict[int, Run] = {}  # by number: a run, then its finale
-        self._generations: dict[Run, dict[int, Generation]] = {}  # by island
-        self._unsettled: dict[Run, set[int]] = {}  # islands that are not simply waiting for their calls
-        self._lent: dict[int, Run] = {}  # by the id of the task
-        self._local: Advance | None = None
-        self._known: tuple[int, bytes | None] = 0, None
-        self._losses = 0
-        for run in self.runs:
-            self._activate(run)
+        self._queue = TrialQueue(store, plan.batch)
+        self._known: dict[int, bytes] = {}
+        self._known_count = self._known_bytes = self._serial = self._losses = 0
+        self._reviewed = 0.0
+        self._savepoint: Savepoint | None = None
+        self._trials: dict[Run, list[IslandTrials]] = {}
+        self._load(checkpoint or Checkpoint.new(plan))
 
     @property
     def done(self) -> bool:
-        return not self._active
+        return not self.active and not self.health.undecided
 
     @property
     def calls(self) -> int:
-        return self.paid_calls + self.state.cheap_calls
+        return self._store.paid_count + self.state.cheap_calls
 
-    def next_task(self) -> Task | None:
-        """Work for a worker, if there is any now."""
-        if self.plan.problem.has_evaluator:
-            if task := self._queue.take(self._pace.chunk(len(self._queue), self.workers)):
-                return task
-            if not self._runs_epochs():
-                return None
-        groups = ceil(self.workers / max(len(self._active), 1))
-        for run in self._active.values():
-            waiting = self._generations[run]
-            islands = [island for island in run.group(min(groups, run.count)) if island not in waiting]
-            if any(run.can_go(island) for island in islands):
-                size = sum(len(run.state.seats[island].packed or b"") for island in islands)
-                epoch = self._lend(run, islands, self._pace.epoch_seconds(size, run.state.seconds), on_worker=True)
-                epoch.known = self._known[1]
-                return epoch
-        return None
+    @property
+    def parallelism(self) -> int:
+        """How many calls of one run should be out at once."""
+        plan, given = self.plan, self.plan.job.parallelism
+        if not plan.problem.has_evaluator or (plan.batch and not isinstance(given, int)):
+            return 1
+        if given != "auto":
+            return given or plan.algorithms[0].usual_parallelism()
+        widest = (plan.job.stop.budget or 2**62) // LEAST_ROUNDS
+        return max(min(ceil(self.workers / max(len(self.active), 1)), widest), 1)
 
-    def next_local_task(self) -> Advance | None:
-        """Asking and telling around queued calls. It is light and runs no user's code, so it needs no worker."""
-        if self._local is not None or not self.plan.problem.has_evaluator:
+    @property
+    def runs_epochs(self) -> bool:
+        """Whether whole generations go to workers, and not single calls."""
+        plan = self.plan
+        if not plan.problem.has_evaluator:
+            return True
+        spread = plan.batch or plan.layout.count * len(self.active) >= self.workers
+        size = plan.algorithms[0].batch_limit if plan.layout.fixed_size else self.parallelism
+        return self.cost.favours_epochs(size, spread) and self._gather_known()
+
+    def pack(self) -> bytes:
+        self.state.paid_calls = self._store.paid_count
+        return pack(self.state)
+
+    def machines_wanted(self) -> Callable[[str], bool] | None:
+        """A test for the machines that `next_task` has work for, or None if it has none for any."""
+        health = self.health
+        if not self._is_full and (self._queue or self._group()):
+            return lambda machine: health.is_usable(machine) or health.wants_control(machine)
+        return health.wants_control if health.controls_due else None
+
+    def next_task(self, machine: str = "") -> Task | None:
+        """Work for a worker of this machine, if there is any now."""
+        if self.state.control and self.health.wants_control(machine):
+            self.health.begin_control(machine)
+            control = CallTask(self.state.control.genes, np.array([self.state.control.key]))
+            return self._send(control, machine, is_control=True)
+        if self._is_full or not self.health.is_usable(machine):
             return None
-        may_ask = not self._runs_epochs()
-        for run in self._active.values():
-            # A run's clock starts with its first task, so it is not begun while earlier runs can keep workers busy.
-            if not run.started and len(self._queue) >= self.workers:
+        if self._queue:
+            return self._send(self._queue.take(self.cost.chunk(len(self._queue), self.workers)), machine)
+        if not (group := self._group()):
+            return None
+        run, islands = group
+        snapshots = [run.state.islands[island] for island in islands]
+        size = sum(len(each.private or b"") + len(each.population or b"") for each in snapshots)
+        task = run.task(islands, self.cost.epoch_seconds(size, run.state.seconds), self._delivery(True), True)
+        arrived = [self._trials[run][island] for island in islands]
+        known = self._known | {each.keys[id]: pack(each.arrived[id]) for each in arrived for id in each.arrived}
+        task.known = KnownCalls(np.fromiter(known, np.int64, len(known)), list(known.values()))
+        return self._send(task, machine, run)
+
+    def next_step(self) -> EpochTask | None:
+        """Asking and telling around queued calls. It runs no user's code, so it needs no worker."""
+        if self.runs_epochs:
+            return None
+        delivery, task = self._delivery(False), None
+        for run in self.active.values():
+            # A run's clock starts with its first step, so it is not begun while earlier runs can keep workers busy.
+            if not run.started and (task or self.step or len(self._queue) >= self.workers):
                 break
-            if islands := list(self._ready_locally(run, may_ask)):
-                task = self._local = self._lend(run, islands, self._pace.epoch_seconds(0, 0), on_worker=False)
-                task.may_ask = may_ask
+            self._queue_trials(run)
+            if not self.step and (islands := self._ready(run, delivery)):
+                task = run.task(islands, self.cost.epoch_seconds(0, 0), delivery, on_worker=False)
                 for island in islands:
-                    if generation := self._generations[run].get(island):
-                        rows = range(run.state.seats[island].scored, generation.answered)
-                        task.outcomes[island] = [generation.outcomes[row] for row in rows]
-                return task
-        return None
+                    trials = self._trials[run][island]
+                    task.outcomes[island], trials.window = dict(trials.arrived), delivery.window
+                self.step = Sent(task, None, 0, self.health.now, run)
+        return task
 
     def finish(self, task: Task, answer: Answer) -> None:
-        if isinstance(task, Evaluate):
+        sent = self._take_back(task)
+        if isinstance(answer, Unloadable):
+            self._finish_unloadable(sent, answer.cause)
+        elif isinstance(task, EpochTask):
+            assert isinstance(answer, EpochReport)
+            self._finish_epoch(sent, task, answer)
+        else:
             assert isinstance(answer, Outcomes)
-            self._keep(self._queue.finish(task, answer))
-            return
-        assert isinstance(answer, Report)
-        run = self._recall(task)
-        self._losses = 0
-        if answer.bill:
-            self._keep(answer.bill)
-        if run.state.ended:
-            return
-        run.take_back(answer)
-        generations = self._generations[run]
-        for island, seat in answer.seats.items():
-            if island in generations and generations[island].number != seat.generation:
-                del generations[island]
-            if island in answer.requests and island not in generations:
-                request = answer.requests[island]
-                generations[island] = Generation(run, island, seat.generation, request, seat.scored, seat.scored)
-        self._review(run)
+            self._finish_calls(sent, task, answer)
+        self._rewind_if_due()
 
     def lose(self, task: Task) -> None:
         """Takes back a task that was lost with its worker, which it may have brought down."""
-        if isinstance(task, Evaluate):
+        sent = self._take_back(task)
+        if sent.is_control:
+            self.health.lose_control(sent.machine or "")
+        elif isinstance(task, CallTask):
             if crash := self._queue.lose(task):
-                self.finish(task, crash)
-            return
-        self._recall(task)
-        self._pace.distrust()
-        self._losses += 1
-        if self._losses >= _MOST_LOSSES * self.workers:
-            raise JobFailed(f"{self._losses} workers in a row were lost with it; its islands may not fit in memory")
+                self._finish_calls(sent, task, crash)
+        elif task.on_worker:
+            self.cost.epoch_lost()
+            self._losses += 1
+            if self._losses >= _MOST_LOSSES * self.workers:
+                raise JobFailed(
+                    f"{self._losses} workers in a row were lost with it; its islands may not fit in memory, "
+                    "or its method may have crashed"
+                )
 
     def pass_time(self, seconds: float) -> None:
-        self.state.seconds += seconds
-        for run in list(self._active.values()):
-            run.pass_time(seconds)
-            if run.state.ended:
-                self._review(run)
+        """The job's own clock runs only while some of its work is out."""
+        self.health.now += seconds
+        if self.step or any(not sent.is_control for sent in self.out.values()):
+            self.state.seconds += seconds
+            for run in self.active.values():
+                run.state.seconds += seconds * run.started
 
-    def _activate(self, run: Run) -> None:
-        """Makes a run, or else its finale, the active one of its number, unless both have ended."""
-        state = run.state
-        if not state.ended:
-            self._active[state.number] = run
-            self._generations[run], self._unsettled[run] = {}, set(range(run.count))
-            return
-        self._active.pop(state.number, None)
-        if state.ended == "failures" or not len(state.ledger.best):
-            if not state.finale:
-                self._active.clear()
-            return
-        if run.rules.keeps_finalists and not state.finale:
-            spend = (run.stop.evaluations or UNLIMITED) - state.ledger.evaluations
-            if state.ended != "evaluations":
-                spend = min(spend, finale_share(max(state.ledger.evaluations, 100)))
-            if spend > 0 and state.number not in self.state.finales:
-                finale = seat_finalists(self.plan.problem, state.ledger.finalists.members, spend)
-                self.state.finales[state.number] = RunState.new(self.plan, state.number, finale)
-            if state.number in self.state.finales:
-                self._activate(Run(self.plan, self.state.finales[state.number]))
+    def check_time(self) -> None:
+        """Acts on the time that has passed. It comes after the answers that are in, which were in time."""
+        for run in list(self.active.values()):
+            # A step may be compiling, which is not charged, and is known only once it is back.
+            stepping = self.step and self.step.run is run and self.health.now - self.step.began < _LONGEST_STEP_SECONDS
+            if not stepping and run.is_out_of_time(self.wait_for_answer):
+                run.state.ended = "seconds"
+                self._move_on(run)
+        self._rewind_if_due()
+        self.health.check_patience(self.state.seconds)
+        oldest = next(iter(self.out.values()), None)
+        held_up = oldest and self.health.now - max(oldest.began, self._reviewed) > _REVIEW_SECONDS
+        if held_up or self._store.paid_count - self.state.reviewed_calls > _REVIEW_CALLS:
+            self._review_stored()
 
-    def _review(self, run: Run) -> None:
-        """Queues whatever the run may now evaluate, or moves on if it has ended."""
-        if run.state.ended:
-            del self._generations[run], self._unsettled[run]
-            self._activate(run)
-            return
+    @property
+    def wait_for_answer(self) -> float:
+        """How long past `stop.seconds` a run goes on that has counted no answer."""
+        if not (self.plan.problem.has_evaluator and (self.out or self.calls)):
+            return inf
+        return _LAST_ANSWER_SECONDS if self.state.control else _FIRST_ANSWER_SECONDS
+
+    def close(self) -> None:
+        """Before the last result is drawn: a run that is cut short answers with the best of all its stored calls."""
+        counted_all = ("evaluations", "convergence", "exhausted")
+        if any(not run.ended or not (self.plan.job.repeatable or run.ended in counted_all) for run in self.state.runs):
+            self._review_stored()
+
+    def _load(self, state: Checkpoint) -> None:
+        self._queue.withdraw({island for islands in self._trials.values() for island in islands})
+        self.state, self.health.has_control = state, state.control is not None
+        recovery.restart_unreadable(self.plan, state, self._store)
+        recovery.adopt_unseen(self.plan, state, self._store)
+        self.active: dict[int, Run] = {}  # by number: a run, then its re-evaluation
+        self._trials = {}
+        self._unsettled: dict[Run, set[int]] = {}  # islands that are not simply waiting for their calls
+        self._owners: dict[IslandTrials, Run] = {}
+        for run in state.runs:
+            self._activate(run.number)
+
+    def _activate(self, number: int) -> None:
+        if run := next_phase(self.plan, self.state, number, self.cost.call_seconds):
+            self.active[number] = run
+            self._trials[run] = [IslandTrials(number, island) for island in range(run.count)]
+            self._owners |= dict.fromkeys(self._trials[run], run)
+            self._unsettled[run] = set(range(run.count))
+        else:
+            self.active.pop(number, None)
+        self.health.ending = not self.active
+
+    def _move_on(self, run: Run) -> None:
+        """From a run that has ended. One that shows the evaluator to be broken takes the others with it."""
+        broken = run.state.ended == "failures" and not self.state.control and self.plan.problem.has_evaluator
+        for ended in list(self.active.values()) if broken else [run]:
+            islands = self._trials.pop(ended)
+            self._queue.withdraw(set(islands))
+            del self._unsettled[ended]
+            for island in islands:
+                del self._owners[island]
+        if broken:
+            self.active.clear()
+        self._activate(run.state.number)
+
+    def _delivery(self, on_worker: bool) -> Delivery:
+        if self.plan.job.repeatable or self.plan.layout.fixed_size or self.plan.batch:
+            return Delivery(False, self.parallelism)
+        width = 1 if on_worker else self.parallelism
+        return Delivery(True, width, self.cost.spare(width) if width > 1 else 0)
+
+    @property
+    def _is_full(self) -> bool:
+        most = self.plan.job.parallelism if self.plan.problem.has_evaluator else None
+        return isinstance(most, int) and len(self.out) >= most
+
+    def _group(self) -> tuple[Run, list[int]] | None:
+        """Islands for a worker to run."""
+        if self.runs_epochs:
+            groups = ceil(self.workers / max(len(self.active), 1))
+            for run in self.active.values():
+                held = {each.island for each in self._trials[run] if each.out} if self._queue.open else set()
+                if islands := run.group(min(groups, run.count), held):
+                    return run, islands
+        return None
+
+    def _queue_trials(self, run: Run) -> None:
         for island in self._unsettled[run]:
-            generation = self._generations[run].get(island)
-            if generation and (granted := run.granted(island)) > generation.queued:
-                self._queue.add(generation, granted)
+            trials = self._trials[run][island]
+            trials.add_asked(run.state.islands[island])
+            if trials.unqueued:
+                self._queue.add(trials, run.allowed(island))
 
-    def _ready_locally(self, run: Run, may_ask: bool) -> Iterator[int]:
-        while self._queue.stirred:
-            stirred = self._queue.stirred.pop()
-            self._unsettled.get(stirred.run, set()).add(stirred.island)
-        unsettled, hindmost = self._unsettled[run], run.hindmost
-        for island in sorted((unsettled | {hindmost}) - run.busy):
-            seat, generation = run.state.seats[island], self._generations[run].get(island)
-            if generation is None:
-                if may_ask and run.can_go(island):
-                    yield island
-            # Part of a generation is worth scoring only where the count is waiting for it.
-            elif generation.answered == seat.asked or (island == hindmost and generation.answered > seat.scored):
-                if run.can_go(island):
-                    yield island
-            elif generation.queued == seat.asked:
+    def _ready(self, run: Run, delivery: Delivery) -> list[int]:
+        """The islands for which a step would do something."""
+        while self._queue.answered:
+            answered = self._queue.answered.pop()
+            if answered in self._owners:
+                self._unsettled[self._owners[answered]].add(answered.island)
+        ready, slowest, unsettled = [], run.slowest, self._unsettled[run]
+        for island in sorted((unsettled | {slowest}) - run.busy):
+            snapshot, trials = run.state.islands[island], self._trials[run][island]
+            if not (snapshot.waiting and snapshot.pending):
+                due = True
+            elif delivery.on_arrival:
+                due = bool(trials.arrived) or (delivery.window > trials.window and run.may_ask(island))
+            else:  # part of a generation is worth scoring only where the count is waiting for it
+                ids = snapshot.pending[0].ids[: 1 if island == slowest else None]
+                due = all(id in trials.arrived for id in ids.tolist())
+            if due and run.can_go(island):
+                ready.append(island)
+            elif not (due or trials.unqueued):
                 unsettled.discard(island)
+        return ready
 
-    def _runs_epochs(self) -> bool:
-        layout = self.plan.layout
-        spread = self.plan.batch or layout.count * len(self._active) >= self.workers
-        if not self._pace.favours_epochs(self.plan.algorithms[0].batch_limit, spread):
-            return False
-        if self.paid_calls > _MOST_KNOWN_CALLS:
-            return False
-        if self._known[0] != self.paid_calls:
-            keys = sorted(self._store.paid_keys())
-            outcomes = self._store.recall(keys)
-            self._known = self.paid_calls, pack([np.array(keys), Outcomes.of([outcomes[key] for key in keys])])
-        return len(self._known[1] or b"") <= _MOST_KNOWN_BYTES
-
-    def _lend(self, run: Run, islands: list[int], seconds: float, on_worker: bool) -> Advance:
-        task = run.lend(islands, seconds, on_worker)
-        self._lent[id(task)] = run
+    def _send(self, task: Task, machine: str, run: Run | None = None, is_control: bool = False) -> Task:
+        self._serial += 1
+        self.out[id(task)] = Sent(task, machine, self._serial, self.health.now, run, is_control)
         return task
 
-    def _recall(self, task: Advance) -> Run:
-        run = self._lent.pop(id(task))
-        run.busy.difference_update(task.seats)
-        self._unsettled.get(run, set()).update(task.seats)
-        if task is self._local:
-            self._local = None
-        return run
+    def _take_back(self, task: Task) -> Sent:
+        if self.step and task is self.step.task:
+            sent, self.step = self.step, None
+            self.cost.measure_step(self.health.now - sent.began)
+        else:
+            sent = self.out.pop(id(task))
+        if sent.run in self._trials and isinstance(task, EpochTask):
+            sent.run.busy.difference_update(task.islands)
+            self._unsettled[sent.run].update(task.islands)
+        return sent
 
-    def _keep(self, bill: Bill) -> None:
-        self._store.keep(bill)
-        self.paid_calls += len(bill.paid)
-        self.state.cheap_calls += bill.cheap_count
-        self._pace.measure(bill)
+    def _finish_epoch(self, sent: Sent, task: EpochTask, report: EpochReport) -> None:
+        self._losses = 0
+        if report.calls:
+            self._keep(sent, report.calls)
+        if (run := sent.run) in self._trials:
+            run.take_back(task, report)
+            for island, snapshot in report.islands.items():
+                self._trials[run][island].forget_scored(snapshot)
+            if run.state.ended:
+                self._move_on(run)
+
+    def _finish_calls(self, sent: Sent, task: CallTask, outcomes: Outcomes) -> None:
+        if sent.is_control:
+            log = CallLog(self.plan.batch)
+            log.add(Calls(np.zeros((1, 4), np.int64), task.genes, outcomes), task.keys)
+            report = log.report()
+            self.state.cheap_calls += 1
+            self.health.end_control(sent.machine or "", report.cause if report.streak else None)
+            return
+        report, unclaimed = self._queue.finish(task, outcomes)
+        self._keep(sent, report)
+        for number, calls in recovery.by_run(unclaimed if not self.plan.job.repeatable else ()):
+            if (run := self.active.get(number)) and not run.state.finalists:
+                recovery.adopt(self.plan, run.state, calls)
+                run.recount()
+                if run.state.ended:
+                    self._move_on(run)
+
+    def _finish_unloadable(self, sent: Sent, cause: str) -> None:
+        machine = sent.machine or ""
+        if sent.is_control:
+            self.health.lose_control(machine)
+        elif isinstance(sent.task, CallTask):
+            self._queue.give_back(sent.task)
+        self.health.set_aside(machine, cause)
+        self.health.check_patience(self.state.seconds)
+
+    def _keep(self, sent: Sent, report: CallReport) -> None:
+        state, health = self.state, self.health
+        if report.streak and not (self._savepoint and health.now - self._savepoint.taken < _SAVEPOINT_SECONDS):
+            self._savepoint = Savepoint(self.pack(), health.now)
+        health.observe(
+            sent.machine or "", report, sent.serial, self._serial, self._savepoint if report.streak else None
+        )
+        if report.control and not (state.control and state.control.seconds <= report.control.seconds):
+            state.control, health.has_control = report.control, True
+        self._store.keep(report)
+        state.cheap_calls += report.cheap_count
+        self.cost.measure_calls(report)
+
+    def _rewind_if_due(self) -> None:
+        if not (void := self.health.take_void()):
+            return
+        savepoint, keys = void
+        self._store.void(keys)
+        self._known = {key: outcome for key, outcome in self._known.items() if key not in keys}
+        now, then = self.state, unpack(savepoint.checkpoint)
+        then.seconds, then.cheap_calls, then.control = now.seconds, now.cheap_calls, now.control
+        for run, later in zip(then.runs, now.runs, strict=True):
+            run.seconds = later.seconds
+        self._savepoint = None
+        self._load(then)
+
+    def _gather_known(self) -> bool:
+        """Whether the paid calls are few enough to travel with an epoch."""
+        if self._store.paid_count > _MOST_KNOWN_CALLS:
+            return False
+        if self._known_count < self._store.paid_count and self._known_bytes <= _MOST_KNOWN_BYTES:
+            for key, call in self._store.paid_since(self._known_count).items():
+                self._known[key] = pack(call.outcomes.row(0))
+                self._known_bytes += len(self._known[key])
+            self._known_count = self._store.paid_count
+        return self._known_bytes <= _MOST_KNOWN_BYTES
+
+    def _review_stored(self) -> None:
+        recovery.review_stored(self.plan, self.state, self._store)
+        self._reviewed = self.health.now

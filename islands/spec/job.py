@@ -2,7 +2,7 @@
 
 import keyword
 import unicodedata
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,8 +12,9 @@ from islands.spec.base import Model, Number, Whole
 from islands.spec.evaluators import EvaluatorSpec
 from islands.spec.variables import VariableSpec
 
-Topology = Literal["ring", "torus", "star", "full", "random", "none"]
+TopologyName = Literal["ring", "torus", "star", "full", "random", "none"]
 _COUNT = 2**53
+Parallelism = Annotated[Whole, Field(ge=1, le=100_000)] | Literal["auto"]
 
 
 class Upload(Model):
@@ -28,7 +29,7 @@ class IslandsSpec(Model):
         None,
         description="Whether generations come one at a time, of `size`. By default so when you give `count` or `size`.",
     )
-    topology: Topology = Field("ring", description="Which islands send migrants to which.")
+    topology: TopologyName = Field("ring", description="Which islands send migrants to which.")
     interval: Whole | None = Field(None, ge=1, le=10**9, description="Generations between migrations.")
     migrants: Whole | None = Field(None, ge=0, description="Individuals sent to each neighbour.")
     delay: Whole = Field(1, ge=0, le=1000, description="Intervals that migrants spend in transit.")
@@ -42,6 +43,14 @@ class Stop(Model):
     seconds: Number | None = Field(None, gt=0, description="Running time.")
     target: Number | None = Field(None, description="A value of the one objective, met by a feasible solution.")
     stagnation: Whole | None = Field(None, ge=1, le=10**12, description="Generations without a better best.")
+    convergence: Whole | None = Field(
+        None, ge=1, le=_COUNT, description="Evaluations, which double while their last quarter gains over 0.1%."
+    )
+
+    @property
+    def budget(self) -> int | None:
+        """The evaluations that a run can count on."""
+        return min(filter(None, [self.evaluations, self.convergence]), default=None)
 
 
 class Job(Model):
@@ -61,8 +70,12 @@ class Job(Model):
         {"name": "auto"}, description="The method. A list gives the islands different ones in turn."
     )
     islands: IslandsSpec = Field(default_factory=lambda: IslandsSpec.model_validate({}), description="The layout.")
-    parallelism: Whole | None = Field(
-        None, ge=1, le=100_000, description="How many evaluations the job should be able to run at once."
+    parallelism: Parallelism | None = Field(
+        None, description='How many calls run at once; "auto" follows the workers, and is the default without a seed.'
+    )
+    repeatable: bool | None = Field(
+        None,
+        description="Whether results are used in a fixed order, and not as they arrive. By default so with a seed.",
     )
     stop: Stop = Field(default_factory=lambda: Stop.model_validate({}), description="When the run ends.")
     priority: Whole = Field(0, ge=-(10**9), le=10**9, description="Freed workers go to the highest.")

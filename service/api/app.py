@@ -31,9 +31,9 @@ def create_app(controller: Controller, access: Access, cluster: Mapping[str, Any
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         app.state.submissions = CapacityLimiter(_SUBMISSIONS_AT_ONCE)
-        controller.board.on_end = lambda id: loop.call_soon_threadsafe(app.state.endings.announce, id)
+        controller.cache.on_end = lambda id: loop.call_soon_threadsafe(app.state.endings.announce, id)
         yield
-        controller.board.on_end = lambda id: None
+        controller.cache.on_end = lambda id: None
 
     app = FastAPI(title="Islands", version=version("islands"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.state.controller, app.state.access, app.state.endings = controller, access, Endings()
@@ -61,7 +61,7 @@ def create_app(controller: Controller, access: Access, cluster: Mapping[str, Any
     @service.get("/v1/workers")
     async def workers() -> Response:
         """The workers, by machine, and the named limits."""
-        return json_reply(controller.board.workers)
+        return json_reply(controller.cache.workers)
 
     @service.get("/v1/cluster")
     async def joining() -> Response:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from islands.engine.results import strict
+from islands.engine.results.answers import strict
 from islands.errors import JobError
 from service.controller import NoSuchJob, TooManyJobs
 from service.store.database import DiskFull, Unreadable, Unwritable

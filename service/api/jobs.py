@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from islands.core import limits
-from islands.engine import results
+from islands.engine.results.status import beyond_status
 from islands.errors import JobError
 from islands.spec.base import parse
 from service.api.bodies import json_reply, parse_table, read_body, stream_body
@@ -42,7 +42,7 @@ def list_jobs(control: Control, state: State | None = None, limit: Limit = 50, o
     """Short statuses, newest first."""
     jobs = []
     for entry, stored in control.store.jobs.page(state, limit, offset):
-        fresh = entry.state == "running" and control.board.figures.get(entry.id)
+        fresh = entry.state == "running" and control.cache.statuses.get(entry.id)
         jobs.append(control.describe(entry, summary(fresh) if fresh else stored))
     counts = control.store.jobs.counts()
     return json_reply({"jobs": jobs, "total": counts[state] if state else sum(counts.values())})
@@ -64,12 +64,12 @@ async def status(
 @router.get("/jobs/{id}/result")
 def result(control: Control, id: str) -> Response:
     """The status with `front` and `runs`: the best so far, while the job runs."""
-    status, documents = control.status(id, "spec", "findings")
-    if stored := documents.pop("findings", None):
+    status, documents = control.status(id, "spec", "result")
+    if stored := documents.pop("result", None):
         return json_reply(status | json.loads(stored), documents)
     state = control.state(id)
     with control.reading(id) as plan:
-        return json_reply(status | results.findings(plan, state), documents)
+        return json_reply(status | beyond_status(plan, state), documents)
 
 
 @router.post("/jobs/{id}/cancel")

@@ -15,18 +15,18 @@ class _Figures(Collector):
         self._controller = controller
 
     def collect(self) -> Iterator[Metric]:
-        board = self._controller.board
+        cache = self._controller.cache
         jobs = GaugeMetricFamily("islands_jobs", "Stored jobs.", labels=["state"])
         for state, count in self._controller.store.jobs.counts().items():
             jobs.add_metric([state], count)
         yield jobs
-        yield GaugeMetricFamily("islands_workers", "Workers that have joined.", board.workers["total"])
-        yield GaugeMetricFamily("islands_workers_busy", "Workers with a task.", board.workers["busy"])
+        yield GaugeMetricFamily("islands_workers", "Workers that have joined.", cache.workers["total"])
+        yield GaugeMetricFamily("islands_workers_busy", "Workers with a task.", cache.workers["busy"])
         yield GaugeMetricFamily(
-            "islands_disk_full", "1 while a full disk holds jobs up.", board.stalled == str(DiskFull())
+            "islands_disk_full", "1 while a full disk holds jobs up.", cache.stalled == str(DiskFull())
         )
-        yield CounterMetricFamily("islands_evaluations", "Candidates scored since the start.", board.evaluations)
-        yield CounterMetricFamily("islands_tasks_lost", "Tasks lost with their workers.", board.tasks_lost)
+        yield CounterMetricFamily("islands_evaluations", "Candidates scored since the start.", cache.evaluations)
+        yield CounterMetricFamily("islands_tasks_lost", "Tasks lost with their workers.", cache.tasks_lost)
 
 
 def registry_for(controller: Controller) -> CollectorRegistry:

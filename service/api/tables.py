@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from islands.core.serialization import pack
-from islands.engine import tables
-from islands.engine.results import Answers, Json, individual, strict
+from islands.engine.results import tables
+from islands.engine.results.answers import Answers, Json, individual, strict
 from islands.io.rows import by_island, next_page_rows
 from service.api import jobs
 from service.api.bodies import json_reply
@@ -75,7 +75,7 @@ def fronts(control: Control, id: str) -> Response:
     """For each run, the objectives of each point on its front."""
     state = control.state(id)
     with control.reading(id) as plan:
-        runs = (Answers.of_run(plan.problem, run, state.finales.get(run.number)) for run in state.runs)
+        runs = (Answers.of_run(plan, run, state.reevaluations.get(run.number)) for run in state.runs)
         return json_reply({"fronts": [[point["objectives"] for point in run.front()] for run in runs]})
 
 
@@ -84,19 +84,19 @@ def picture(control: Control, id: str, point: Annotated[int | None, Query(ge=0)]
     """What is needed to draw the best solution, or that point of the front; null if there is nothing to draw."""
     state = control.state(id)
     with control.reading(id) as plan:
-        genes = Answers.of_job(plan.problem, state).genes(point)
+        genes = Answers.of_job(plan, state).genes(point)
         return json_reply(None if genes is None else strict(plan.problem.picture(genes)))
 
 
 @router.get("/topology")
 def topology(control: Control, id: str) -> Response:
     """Which islands sent migrants to which, in the first run's latest migration."""
-    generation = control.state(id).runs[0].ledger.generation
+    generation = control.state(id).runs[0].progress.generation
     with control.reading(id) as plan:
-        routes, layout = plan.routes(0), plan.layout
-    wave = max(generation // layout.interval, 1)
+        routes, layout = plan.topology(0), plan.layout
+    round = max(generation // layout.interval, 1)
     sources = range(layout.count if layout.migrants else 0)
-    edges = ([source, target] for source in sources for target in routes.neighbours(source, wave)[1])
+    edges = ([source, target] for source in sources for target in routes.neighbours(source, round)[1])
     return json_reply({"count": layout.count, "edges": list(islice(edges, 100_000))})
 
 
@@ -111,8 +111,7 @@ def _page_rows(control: Controller, id: str, limit: int) -> int:
 
 def _population(control: Controller, id: str, limit: int, offset: int) -> Table:
     state = control.state(id)
-    with control.reading(id) as plan:
-        islands = list(tables.populations(plan, state))
+    islands = list(tables.populations(state))
 
     def rows() -> Iterator[Json]:
         ranked = ((run, island, members, row) for run, island, members in islands for row in members.ranking())

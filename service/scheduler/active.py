@@ -1,14 +1,12 @@
 """A job that is loaded and taking turns on the workers."""
 
 import json
+import secrets
 from typing import Any
 
-from islands.core.serialization import pack, unpack
-from islands.engine import results
-from islands.engine.executor import Executor
+from islands.engine import recovery
 from islands.engine.plan import Plan
 from islands.engine.search import Search
-from islands.engine.tasks import Task
 from service.store.folders import executables
 from service.store.jobs import Entry, Json, State
 from service.store.store import Store
@@ -22,41 +20,37 @@ class ActiveJob:
         self._store = store
         found = store.jobs.find(entry.id, "spec")
         assert found is not None
-        spec, folder = json.loads(found[1]["spec"]), store.folders.of(entry.id)
-        self.plan = plan or Plan(spec, folder)
+        self.spec, self.folder = json.loads(found[1]["spec"]), store.folders.of(entry.id)
+        self.plan = plan or Plan(self.spec, self.folder)
         self.calls = store.calls(entry.id)
-        packed = store.jobs.checkpoint(entry.id)
-        checkpoint = unpack(packed) if packed else None
+        checkpoint = store.checkpoint(entry.id, self.plan)
         if checkpoint and entry.state == "queued":  # it was resumed
-            checkpoint.reopen()
+            recovery.reopen(self.plan, checkpoint, self.calls)
         self.search = Search(self.plan, self.calls, checkpoint)
-        # Local tasks run in another thread, and so need scratch space of their own.
-        self.local = Executor(Plan(spec, folder), {}) if self.plan.problem.has_evaluator else None
-        self.shared: Any = pool.share(spec, folder, executables(spec))
+        self.shared: Any = pool.share(self.spec, self.folder, executables(self.spec))
+        self.key = secrets.token_hex(8)  # of this loading, since a resumed job has another spec
 
-        self.held: Task | None = None  # taken from the search, and waiting for resources
-        self.running = 0  # tasks on workers
-        self.working_locally = False
-        self.served = 0.0  # seconds of workers' time
+        self.served = 0.0  # seconds of workers' time, from level with the other jobs
+        self.worked = 0.0  # the same, from 0
         self.favourites: dict[int, None] = {}
         self.ending: tuple[State, str | None] | None = None  # its last state and error, until they are stored
         self.changed = False  # since the checkpoint
-        self.shown = False  # whether its published figures are current
         self.clock = self.next_checkpoint = 0.0
 
-    def pass_time(self, now: float) -> None:
-        """A job's clock runs while any of its work does."""
-        if (self.running or self.working_locally) and not self.ending:
-            self.search.pass_time(now - self.clock)
-            self.served += self.running * (now - self.clock)
-            self.shown = False
-        self.clock = now
+    @property
+    def running(self) -> int:
+        """Tasks on workers."""
+        return len(self.search.out)
 
-    def figures(self) -> Json:
-        return results.blank_figures(self.plan) | results.figures(self.search)
+    def pass_time(self, now: float) -> None:
+        seconds, self.clock = now - self.clock, now
+        if not self.ending:
+            self.search.pass_time(seconds)
+            self.served += self.running * seconds
+            self.worked += self.running * seconds
 
     def store_checkpoint(self, state: State, sync: bool = True, **documents: Json | None) -> None:
-        packed = pack(self.search.state)
+        packed = self.search.pack()
         with self._store.database.write(sync) as connection:
             self._store.jobs.move(connection, self.entry.id, state)
             self._store.jobs.put(connection, self.entry.id, **documents)

@@ -32,10 +32,13 @@ class Backlog:
         """The oldest of the highest priority. Remove it from `entries` to take it."""
         heads = []
         for needs, group in list(self._groups.items()):
-            while group and group[0][2] not in self.entries:
+            while group and not self._is_current(*group[0]):
                 heapq.heappop(group)
             if not group:
                 del self._groups[needs]
             elif can_run(dict(needs)):
                 heads.append(group[0])
         return self.entries[min(heads)[2]] if heads else None
+
+    def _is_current(self, urgency: int, number: int, id: str) -> bool:
+        return id in self.entries and self.entries[id].priority == -urgency

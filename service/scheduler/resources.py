@@ -1,7 +1,7 @@
 """Which workers are idle, and what is left of each machine and of each named limit."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
@@ -39,6 +39,14 @@ class Lease:
     gpus: list[int]
 
 
+@dataclass(frozen=True)
+class Offer:
+    """What a job could have if no other ran."""
+
+    calls: int  # at once
+    hosts: Mapping[str, str]  # by the id of their machine
+
+
 class Resources:
     def __init__(self, limits: Mapping[str, float]) -> None:
         self._limits = dict(limits)
@@ -46,6 +54,7 @@ class Resources:
         self._nodes: dict[str, _Node] = {}
         self._homes: dict[int, _Node] = {}
         self._with_idle: dict[_Node, None] = {}  # the most recently used is last, and so the warmest
+        self._offers: dict[tuple[tuple[str, float], ...], Offer] = {}
         self.idle = 0
 
     @property
@@ -57,6 +66,7 @@ class Resources:
             self._nodes[machine.id] = _Node(machine, [1.0] * int(machine.resources.get("gpus", 0)))
         node = self._homes[worker] = self._nodes[machine.id]
         node.workers.add(worker)
+        self._offers.clear()
         node.idle = {worker: None} | node.idle
         self._with_idle.setdefault(node)
         self.idle += 1
@@ -64,10 +74,23 @@ class Resources:
     def remove(self, worker: int) -> None:
         node = self._homes.pop(worker)
         node.workers.discard(worker)
+        self._offers.clear()
         if worker in node.idle:
             self._occupy(node, worker)
         if not node.workers:
             del self._nodes[node.machine.id]
+
+    def offer(self, needs: Needs) -> Offer:
+        if (key := tuple(needs.items())) not in self._offers:
+            local = {name: amount for name, amount in needs.items() if amount and name not in self._limits}
+            room = {
+                node: int(min([len(node.workers), *(node.capacity(name) / local[name] + _ROUNDING for name in local)]))
+                for node in self._nodes.values()
+            }
+            allowed = [self._limits[name] / needs[name] + _ROUNDING for name in needs if name in self._limits]
+            hosts = {node.machine.id: node.machine.host for node, calls in room.items() if calls}
+            self._offers[key] = Offer(int(min([sum(room.values()), *allowed])), hosts)
+        return self._offers[key]
 
     def obstacle(self, needs: Needs) -> str | None:
         """Why a call with these needs could not run even if nothing else did."""
@@ -80,13 +103,15 @@ class Resources:
             elif name != "cpus" and not any(name in node.machine.resources for node in self._nodes.values()):
                 named = unknown("resource", name, ["cpus", "gpus", "memory_gb", *self._limits])
                 return f"no node can serve it: {named} (to define it, start the service with --limit {name}=N)"
-        if self._capable(needs) is None:
+        if not self.offer(needs).hosts:
             wanted = ", ".join(f"{name} = {amount:g}" for name, amount in needs.items() if name not in self._limits)
             return f"no node can serve it: a call needs {wanted} on one machine"
         return None
 
-    def acquire(self, needs: Needs, favourites: Mapping[int, None]) -> Lease | None:
-        """An idle worker with room for a call, if possible one of `favourites`, which have the job loaded."""
+    def acquire(
+        self, needs: Needs, favourites: Mapping[int, None], wanted: Callable[[str], bool] = lambda machine: True
+    ) -> Lease | None:
+        """An idle worker of a `wanted` machine with room for a call; if possible a favourite, with the job loaded."""
         if not self._within_limits(needs):
             return None
         for node in reversed(self._with_idle):
@@ -95,15 +120,15 @@ class Resources:
                 for name, amount in needs.items()
                 if name not in self._limits
             )
-            if fits and (gpus := node.pick_gpus(needs.get("gpus", 0))) is not None:
+            if fits and wanted(node.machine.id) and (gpus := node.pick_gpus(needs.get("gpus", 0))) is not None:
                 worker = next((each for each in reversed(node.idle) if each in favourites), next(reversed(node.idle)))
                 self._occupy(node, worker)
                 return self._charge(Lease(node, worker, needs, gpus), 1)
         return None
 
-    def reserve(self, needs: Needs) -> Lease | None:
+    def reserve(self, needs: Needs, wanted: Callable[[str], bool] = lambda machine: True) -> Lease | None:
         """Sets aside what a call is waiting for, so that a stream of smaller calls cannot keep it waiting for ever."""
-        node = self._capable(needs)
+        node = self._capable(needs, wanted)
         if node is None:
             return None
         lacking = not self._within_limits(needs)
@@ -141,11 +166,8 @@ class Resources:
             if name in self._limits
         )
 
-    def _capable(self, needs: Needs) -> _Node | None:
-        for node in self._nodes.values():
-            if all(amount <= node.capacity(name) for name, amount in needs.items() if name not in self._limits):
-                return node
-        return None
+    def _capable(self, needs: Needs, wanted: Callable[[str], bool]) -> _Node | None:
+        return next((self._nodes[machine] for machine in self.offer(needs).hosts if wanted(machine)), None)
 
     def _occupy(self, node: _Node, worker: int) -> None:
         del node.idle[worker]

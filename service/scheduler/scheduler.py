@@ -3,20 +3,22 @@
 import logging
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
-from islands.engine import results
 from islands.engine.plan import Plan
-from islands.engine.tasks import Answer, Task
+from islands.engine.results.answers import strict
+from islands.engine.results.status import final_result, running_status
+from islands.engine.tasks import Answer, EpochTask, Task
 from islands.errors import JobError, JobFailed
 from service.scheduler.active import ActiveJob
 from service.scheduler.backlog import Backlog
-from service.scheduler.board import Board
 from service.scheduler.resources import Lease, Resources
-from service.store.database import Unwritable
-from service.store.jobs import Entry, State
+from service.scheduler.status_cache import StatusCache
+from service.store.database import Unreadable, Unwritable
+from service.store.jobs import Entry, Json, State
 from service.store.store import Store
 from workers.contract import Machine, Pool, WorkerLost
 
@@ -25,6 +27,7 @@ _MOST_ACTIVE_BYTES = 8 * 2**30
 _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.03  # of the loop's time
 _PUBLISH_SECONDS = 0.1
+_TURN_SECONDS = 1.0  # of workers' time, after which a job that is still going makes room for its equals
 
 _log = logging.getLogger(__name__)
 
@@ -36,12 +39,22 @@ class Loop(Protocol):
         """Runs `work` off the loop, and then `done` on it, with the result or the exception."""
 
 
+class Steps(Protocol):
+    """Runs the search's steps, in some other process. See StepProcesses."""
+
+    def prepare(self) -> None: ...
+
+    def run(self, job: str, spec: Json, folder: Path, task: EpochTask) -> Answer: ...
+
+    def drop(self, job: str) -> None: ...
+
+
 class Scheduler:
-    def __init__(self, store: Store, pool: Pool, loop: Loop, limits: Mapping[str, float]) -> None:
-        self.board = Board()
+    def __init__(self, store: Store, pool: Pool, steps: Steps, loop: Loop, limits: Mapping[str, float]) -> None:
+        self.cache = StatusCache()
         self.resources = Resources(limits)
         self.active: dict[str, ActiveJob] = {}
-        self._store, self._pool, self._loop = store, pool, loop
+        self._store, self._pool, self._steps, self._loop = store, pool, steps, loop
         self._backlog = Backlog()
         self._loading: dict[str, Entry] = {}
         self._next_publication = 0.0
@@ -63,6 +76,17 @@ class Scheduler:
         self._backlog.add(entry)
         self._admit({entry.id: plan})
 
+    def change(self, entry: Entry, parallelism: Any) -> None:
+        """Takes a job's new name, priority and, unless it is None, parallelism, which have been stored."""
+        if job := self.active.get(entry.id):
+            job.entry.name, job.entry.priority = entry.name, entry.priority
+            if parallelism:
+                job.plan.job.parallelism, job.plan.job.repeatable = parallelism, False
+                self.cache.put(entry.id, running_status(job.search))
+        elif earlier := self._loading.pop(entry.id, None) or self._backlog.entries.get(entry.id):
+            entry.state = earlier.state
+            self._backlog.add(entry)
+
     def cancel(self, id: str) -> None:
         """Does nothing to a job that has ended."""
         if job := self.active.get(id):
@@ -77,6 +101,9 @@ class Scheduler:
         for job in list(self.active.values()):
             with self._guard(job):
                 job.pass_time(now)
+                job.search.health.hosts = self.resources.offer(job.entry.needs).hosts
+                if not job.ending:
+                    job.search.check_time()
                 if job.search.done:
                     self._end(job, "succeeded")
         try:
@@ -84,9 +111,9 @@ class Scheduler:
             self._dispatch()
             self._store_checkpoints(now)
             self._admit({})
-            self.board.stalled = None
+            self.cache.stalled = None
         except Unwritable as full:
-            self.board.stalled = str(full)
+            self.cache.stalled = str(full)
         if now >= self._next_publication:
             self._publish()
             self._next_publication = now + max(_PUBLISH_SECONDS, 20 * (self._loop.now() - now))
@@ -110,10 +137,12 @@ class Scheduler:
             len(loaded) >= _MOST_ACTIVE or sum(job.plan.memory for job in self.active.values()) > _MOST_ACTIVE_BYTES
         ):
             return False
-        if sum(other.priority >= entry.priority for other in loaded) < 2 * self.resources.total + 2:
+        # Short jobs finish in order, a few at a time. Long ones would keep the rest waiting, so they do not count.
+        ahead = [*self._loading.values(), *(job.entry for job in self.active.values() if job.worked < _TURN_SECONDS)]
+        if sum(other.priority >= entry.priority for other in ahead) < 2 * self.resources.total + 2:
             return True
-        settled = not self._loading and all(job.running or job.held for job in self.active.values())
-        return settled and self.resources.idle > 0
+        stepping = any(job.search.step and not job.running for job in self.active.values())
+        return self.resources.idle > 0 and not (self._loading or stepping)
 
     def _loaded(self, entry: Entry, job: ActiveJob | Exception) -> None:
         if self._loading.get(entry.id) is not entry:  # cancelled meanwhile
@@ -128,47 +157,59 @@ class Scheduler:
         except Unwritable:
             self._backlog.add(self._loading.pop(entry.id))
             return
+        except Unreadable as damage:
+            self._loaded(entry, damage)
+            return
+        if job.plan.problem.has_evaluator:
+            self._steps.prepare()
+        job.search.health.hosts = self.resources.offer(entry.needs).hosts
         job.clock = self._loop.now()
         job.next_checkpoint = job.clock + _CHECKPOINT_SECONDS
         job.served = min((other.served for other in self.active.values()), default=0.0)
         self.active[self._loading.pop(entry.id).id] = job
-        self.board.loaded = self.board.loaded | {entry.id: None}
+        self.cache.loaded = self.cache.loaded | {entry.id: None}
         with self._guard(job):
-            self.board.figures[entry.id] = job.figures()
+            self.cache.statuses[entry.id] = running_status(job.search)
 
     def _dispatch(self) -> None:
         jobs = [job for job in self.active.values() if not job.ending]
         top = max((job.entry.priority for job in jobs), default=0)
         rivals = sum(job.entry.priority == top for job in jobs)
         for job in jobs:
-            job.search.workers = max(-(-self.resources.total // rivals), 1)
+            share = max(-(-self.resources.total // rivals), job.running + self.resources.idle)
+            job.search.workers = max(min(share, self.resources.offer(job.entry.needs).calls), 1)
             with self._guard(job):
-                if job.local and (task := job.search.next_local_task()):
-                    job.working_locally = True
-                    self._loop.background(partial(job.local.execute, task), partial(self._answered, job, task, None))
-        reservations = []
+                if step := job.search.next_step():
+                    work = partial(self._steps.run, job.key, job.spec, job.folder, step)
+                    self._loop.background(work, partial(self._answered, job, step, None))
+        reservations: list[Lease] = []
         while jobs and self.resources.idle:
             job = min(jobs, key=lambda job: (-job.entry.priority, job.running * job.entry.needs["cpus"], job.served))
+            running = job.running
             with self._guard(job):
-                if job.held is None and not job.ending:
-                    job.held = job.search.next_task()
-            if job.held is None or job.ending:
+                self._send(job, reservations)
+            if job.ending or job.running == running:
                 jobs.remove(job)
-            elif lease := self.resources.acquire(job.entry.needs, job.favourites):
-                self._send(job, job.held, lease)
-            else:
-                jobs.remove(job)
-                if not self.resources.obstacle(job.entry.needs):
-                    reservations.append(self.resources.reserve(job.entry.needs))
-        for reservation in filter(None, reservations):
+        for reservation in reservations:
             self.resources.release(reservation)
 
-    def _send(self, job: ActiveJob, task: Task, lease: Lease) -> None:
-        assert lease.worker is not None
-        job.held, job.running = None, job.running + 1
+    def _send(self, job: ActiveJob, reservations: list[Lease]) -> None:
+        """Sends the job's next task, or else reserves what that is waiting for."""
+        needs = job.entry.needs
+        if job.ending or not (wanted := job.search.machines_wanted()):
+            return
+        if not (lease := self.resources.acquire(needs, job.favourites, wanted)):
+            if not self.resources.obstacle(needs):
+                reservations += filter(None, [self.resources.reserve(needs, wanted)])
+            return
+        reservations.append(lease)  # until the task has it, in case there is none
+        task = job.search.next_task(lease.node.machine.id)
+        assert task is not None and lease.worker is not None
         job.favourites[lease.worker] = None
-        done = partial(self._answered, job, task, lease)
-        self._pool.send(lease.worker, job.shared, task, lease.needs["cpus"], lease.gpus, done)
+        self._pool.send(
+            lease.worker, job.shared, task, needs["cpus"], lease.gpus, partial(self._answered, job, task, lease)
+        )
+        reservations.pop()
 
     def _answered(self, job: ActiveJob, task: Task, lease: Lease | None, answer: Answer | Exception) -> None:
         if lease:
@@ -177,18 +218,14 @@ class Scheduler:
             return
         with self._guard(job):
             job.changed = True
+            job.pass_time(self._loop.now())
             if isinstance(answer, WorkerLost):
-                self.board.tasks_lost += 1
+                self.cache.tasks_lost += 1
                 job.search.lose(task)
             elif isinstance(answer, Exception):
                 raise answer
             else:
                 job.search.finish(task, answer)
-            job.pass_time(self._loop.now())
-        if lease:
-            job.running -= 1
-        else:
-            job.working_locally = False
 
     @contextmanager
     def _guard(self, job: ActiveJob) -> Iterator[None]:
@@ -204,67 +241,76 @@ class Scheduler:
         if not job.ending:
             job.ending = state, error
             self._pool.drop(job.shared)
+            self._steps.drop(job.key)
 
     def _store_results(self) -> None:
-        if paid := [job for job in self.active.values() if job.calls.paid]:
-            with self._store.database.write(sync=False) as connection:
-                for job in paid:
-                    job.calls.write_paid(connection)
+        paid = [job for job in self.active.values() if job.calls.has_unwritten and not job.ending]
+        try:
+            self._write_paid(paid)
+        except Unreadable:  # one by one, so that only the jobs whose rows are damaged fail
             for job in paid:
-                job.calls.committed(cheap_too=False)
+                with self._guard(job):
+                    self._write_paid([job])
         for job in [job for job in self.active.values() if job.ending]:
             self._store_ending(job)
+
+    def _write_paid(self, jobs: list[ActiveJob]) -> None:
+        if jobs:
+            with self._store.database.write(sync=False) as connection:
+                for job in jobs:
+                    job.calls.write_paid(connection)
+            for job in jobs:
+                job.calls.committed(cheap_too=False)
 
     def _store_ending(self, job: ActiveJob) -> None:
         assert job.ending is not None
         state, error = job.ending
         try:
-            figures = job.figures()
-            self.board.show(job.entry.id, figures | {"stop_reason": None, "error": None})
-            error = error or figures["error"]
-            findings = results.findings(job.plan, job.search.state)
-            job.store_checkpoint("failed" if error else state, figures=figures | {"error": error}, findings=findings)
+            status, rest = final_result(job.search, error)
+            self.cache.put(job.entry.id, status | {"stop_reason": None, "error": None})
+            job.store_checkpoint("failed" if status["error"] else state, status=status, result=rest)
         except Unwritable:
             raise
         except Exception as fault:  # its last checkpoint stands
+            with suppress(Unreadable):
+                self._write_paid([job])
             self._end_unloaded(job.entry.id, "failed", error or _describe(fault))
         del self.active[job.entry.id]
-        self.board.end(job.entry.id)
+        self.cache.end(job.entry.id)
 
     def _end_unloaded(self, id: str, state: State, error: str | None) -> None:
         self._store.jobs.end(id, state, error)
         self._backlog.entries.pop(id, None)
         self._loading.pop(id, None)
-        self.board.end(id)
+        self.cache.end(id)
 
     def _store_checkpoints(self, now: float) -> None:
         for job in self.active.values():
             if job.changed and now >= job.next_checkpoint and not job.ending:
                 began = self._loop.now()
                 with self._guard(job):
-                    job.store_checkpoint("running", figures=job.figures())
+                    job.store_checkpoint("running", status=running_status(job.search))
                 ended = self._loop.now()
                 pause = (ended - began) * len(self.active) / _CHECKPOINT_SHARE
                 job.next_checkpoint = ended + max(_CHECKPOINT_SECONDS, pause)
 
     def _publish(self) -> None:
         for job in self.active.values():
-            if not job.shown and not job.ending:
+            if not job.ending:
                 with self._guard(job):
-                    self.board.show(job.entry.id, job.figures())
-                    job.shown = True
-        self.board.workers = self.resources.describe()
-        self.board.loaded = {id: self._waiting(job) for id, job in self.active.items()} | dict.fromkeys(self._loading)
-        self.board.obstacles = {key: self.resources.obstacle(dict(key)) for key in self._backlog.kinds()}
+                    self.cache.put(job.entry.id, running_status(job.search))
+        self.cache.workers = self.resources.describe()
+        self.cache.loaded = {id: self._waiting(job) for id, job in self.active.items()} | dict.fromkeys(self._loading)
+        self.cache.obstacles = {key: self.resources.obstacle(dict(key)) for key in self._backlog.kinds()}
 
     def _waiting(self, job: ActiveJob) -> str | None:
-        if job.running or job.working_locally:
+        if job.running or job.search.step:
             return None
         return self.resources.obstacle(job.entry.needs) or "other jobs are using the workers or resources that it needs"
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, JobFailed | JobError):
-        return results.strict(str(error))
+    if isinstance(error, JobFailed | JobError | Unreadable):
+        return strict(str(error))
     _log.error("a job met an internal error", exc_info=error)
-    return results.strict("an internal error:\n" + "".join(traceback.format_exception(error)))
+    return strict("an internal error:\n" + "".join(traceback.format_exception(error)))

@@ -1,85 +1,125 @@
-"""The calls of a job's evaluator. Paid ones are kept for good, one to a row; cheap ones in blocks, the latest only."""
+"""The calls of a job's evaluator. Paid ones are kept for good, one to a row. Cheap ones are kept in blocks: the latest
+whole, and of the older ones the failures."""
 
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
 
 from islands.core import limits
 from islands.core.serialization import pack, unpack
-from islands.engine.records import Bill, Calls
+from islands.engine.records import CallBlock, CallReport, Calls
 from islands.evaluators.outcomes import Outcome
 from service.store.database import Database
 
+_BEYOND_LIMITS = """
+    SELECT number FROM (
+        SELECT number, sum(count) OVER kept - count AS calls, sum(length(data)) OVER kept - length(data) AS bytes
+        FROM calls WHERE job = ? AND key IS NULL AND state = ? WINDOW kept AS (ORDER BY number {})
+    ) WHERE calls >= ? OR bytes >= ?
+"""
+
 
 class StoredCalls:
-    """One job's. What `keep` is given stays in memory until the transaction that writes it has committed."""
+    """One job's. What it is given stays in memory until the transaction that writes it has committed."""
 
     def __init__(self, database: Database, job: str) -> None:
         self._database = database
         self._job = job
-        self.paid: dict[int, Calls] = {}
-        self._cheap: deque[tuple[int, bytes]] = deque()
+        self._paid: list[tuple[int, Calls]] = []
+        self._void: list[int] = []
+        self._voided_unwritten: set[int] = set()  # places in `_paid`
+        self._cheap: deque[CallBlock] = deque()
+        self._failures: list[CallBlock] = []
         self._cheap_count = self._cheap_bytes = 0
 
-    def keep(self, bill: Bill) -> None:
-        self.paid |= bill.paid
-        if bill.kept:
-            self._cheap.append((bill.kept, bill.cheap))
-            self._cheap_count += bill.kept
-            self._cheap_bytes += len(bill.cheap)
+    @property
+    def paid_count(self) -> int:
+        return self._written + len(self._paid)
+
+    @property
+    def has_unwritten(self) -> bool:
+        """Of what must be stored before any more is spent."""
+        return bool(self._paid or self._void)
+
+    def keep(self, report: CallReport) -> None:
+        self._paid += report.paid.items()
+        if report.cheap.count:
+            self._cheap.append(report.cheap)
+            self._cheap_count += report.cheap.count
+            self._cheap_bytes += len(report.cheap.calls)
         while len(self._cheap) > 1 and (
-            self._cheap_count - self._cheap[0][0] >= limits.CHEAP_CALLS_KEPT
+            self._cheap_count - self._cheap[0].count >= limits.CHEAP_CALLS_KEPT
             or self._cheap_bytes > limits.CHEAP_CALL_BYTES_KEPT
         ):
-            count, packed = self._cheap.popleft()
-            self._cheap_count -= count
-            self._cheap_bytes -= len(packed)
+            block = self._cheap.popleft()
+            self._cheap_count -= block.count
+            self._cheap_bytes -= len(block.calls)
+            if block.failed_count and sum(each.count for each in self._failures) < limits.CHEAP_CALLS_KEPT:
+                self._failures.append(CallBlock(block.failed_count, block.failed, 0, b""))
+
+    def void(self, keys: list[int]) -> None:
+        self._void += keys
+        self._voided_unwritten |= {place for place, (key, _) in enumerate(self._paid) if key in keys}
 
     def recall(self, keys: list[int]) -> dict[int, Outcome]:
-        query = f"SELECT key, data FROM calls WHERE job = ? AND key IN ({', '.join(f'{key:d}' for key in keys)})"
-        with self._database.read() as connection:
-            found = {key: unpack(data)[0] for key, data in connection.execute(query, (self._job,))}
-        found |= {key: self.paid[key] for key in keys if key in self.paid}
-        return {key: calls.outcomes.row(0) for key, calls in found.items()}
+        wanted = set(keys)
+        found = self._select(f"AND key IN ({', '.join(f'{key:d}' for key in wanted)})") | self._unwritten(0)
+        return {key: calls.outcomes.row(0) for key, calls in found.items() if key in wanted}
 
-    def paid_keys(self) -> list[int]:
-        with self._database.read() as connection:
-            rows = connection.execute("SELECT key FROM calls WHERE job = ? AND key IS NOT NULL", (self._job,))
-            return list({row[0] for row in rows} | self.paid.keys())
+    def paid_since(self, count: int) -> dict[int, Calls]:
+        newest = "SELECT number FROM calls WHERE job = ?1 AND key IS NOT NULL ORDER BY number DESC LIMIT ?2"
+        written = self._select(f"AND number IN ({newest})", self._written - count) if count < self._written else {}
+        return written | self._unwritten(count - self._written)
 
     def write_paid(self, connection: sqlite3.Connection) -> None:
-        rows = [(self._job, key, pack([calls])) for key, calls in self.paid.items()]
-        connection.executemany("INSERT OR IGNORE INTO calls (job, key, count, data) VALUES (?, ?, 1, ?)", rows)
+        connection.executemany(
+            "UPDATE calls SET state = 'void' WHERE job = ? AND key = ?", [(self._job, key) for key in self._void]
+        )
+        rows = [
+            (self._job, key, "void" if place in self._voided_unwritten else "kept", pack([calls]))
+            for place, (key, calls) in enumerate(self._paid)
+        ]
+        connection.executemany("INSERT INTO calls (job, key, state, count, data) VALUES (?, ?, ?, 1, ?)", rows)
 
     def write_cheap(self, connection: sqlite3.Connection) -> None:
         if not self._cheap:
             return
-        rows = [(self._job, count, packed) for count, packed in self._cheap]
-        connection.executemany("INSERT INTO calls (job, count, data) VALUES (?, ?, ?)", rows)
-        connection.execute(
-            "DELETE FROM calls WHERE number IN (SELECT number FROM ("
-            " SELECT number, sum(count) OVER newer - count AS calls,"
-            " sum(length(data)) OVER newer - length(data) AS bytes"
-            " FROM calls WHERE job = ? AND key IS NULL WINDOW newer AS (ORDER BY number DESC)"
-            ") WHERE calls >= ? OR bytes >= ?)",
-            (self._job, limits.CHEAP_CALLS_KEPT, limits.CHEAP_CALL_BYTES_KEPT),
+        connection.executemany(
+            "INSERT INTO calls (job, state, count, data, failed_count, failed) VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (self._job, state, block.count, block.calls, block.failed_count, block.failed)
+                for state, blocks in (("failures", self._failures), ("kept", self._cheap))
+                for block in blocks
+            ],
         )
+        most = limits.CHEAP_CALLS_KEPT, limits.CHEAP_CALL_BYTES_KEPT
+        old = connection.execute(_BEYOND_LIMITS.format("DESC"), (self._job, "kept", *most)).fetchall()
+        connection.executemany("DELETE FROM calls WHERE number = ? AND failed_count = 0", old)
+        connection.executemany(
+            "UPDATE calls SET state = 'failures', count = failed_count, data = failed, failed = NULL WHERE number = ?",
+            old,
+        )
+        surplus = connection.execute(_BEYOND_LIMITS.format("ASC"), (self._job, "failures", *most)).fetchall()
+        connection.executemany("DELETE FROM calls WHERE number = ?", surplus)
 
     def committed(self, cheap_too: bool) -> None:
-        self.paid = {}
+        self._written += len(self._paid)
+        self._paid, self._void, self._voided_unwritten = [], [], set()
         if cheap_too:
-            self._cheap.clear()
+            self._cheap, self._failures = deque(), []
             self._cheap_count = self._cheap_bytes = 0
 
     def page(self, limit: int, offset: int) -> tuple[int, list[tuple[Calls, range]]]:
         """How many calls are stored, and some of them in the order in which they were stored."""
         with self._database.read() as connection:
             total, cheap, oldest = connection.execute(
-                "SELECT total(count), (SELECT total(count) FROM calls WHERE job = ?1 AND key IS NULL),"
-                " (SELECT min(number) FROM calls WHERE job = ?1 AND key IS NULL) FROM calls WHERE job = ?1",
+                "SELECT (SELECT total(count) FROM calls WHERE job = ?1), total(count), min(number) FROM calls"
+                " WHERE job = ?1 AND key IS NULL AND state = 'kept'",
                 (self._job,),
             ).fetchone()
-            surplus = max(int(cheap) - limits.CHEAP_CALLS_KEPT, 0)  # at the start of the oldest block
+            failed = connection.execute("SELECT total(failed_count) FROM calls WHERE number = ?", (oldest,)).fetchone()
+            surplus = 0 if failed[0] else max(int(cheap) - limits.CHEAP_CALLS_KEPT, 0)  # at the oldest block's start
             blocks = connection.execute(
                 "SELECT number, count, finish, data FROM (SELECT number,"
                 " sum(count - (number IS ?) * ?) OVER (ORDER BY number) AS finish FROM calls WHERE job = ?"
@@ -91,6 +131,22 @@ class StoredCalls:
             first = max(offset - (finish - count), surplus if number == oldest else 0)
             page += _slices(unpack(data), first, offset + limit - (finish - count))
         return int(total) - surplus, page
+
+    @cached_property
+    def _written(self) -> int:
+        with self._database.read() as connection:
+            query = "SELECT count(*) FROM calls WHERE job = ? AND key IS NOT NULL"
+            return connection.execute(query, (self._job,)).fetchone()[0]
+
+    def _select(self, condition: str, *parameters: int) -> dict[int, Calls]:
+        query = f"SELECT number, key, data FROM calls WHERE job = ?1 AND state = 'kept' {condition}"
+        with self._database.read() as connection:
+            rows = sorted(map(tuple, connection.execute(query, (self._job, *parameters))))
+        return {key: unpack(data)[0] for _, key, data in rows if key not in self._void}
+
+    def _unwritten(self, first: int) -> dict[int, Calls]:
+        places = range(max(first, 0), len(self._paid))
+        return dict(self._paid[place] for place in places if place not in self._voided_unwritten)
 
 
 def _slices(pieces: list[Calls], start: int, stop: int) -> Iterator[tuple[Calls, range]]:

@@ -15,47 +15,7 @@ from pathlib import Path
 import psutil
 
 from service.settings import StartError
-
-# Entry n takes the data from version n to n + 1. The version also covers the packed state in the blobs.
-MIGRATIONS = [
-    """
-    CREATE TABLE jobs (
-        number INTEGER PRIMARY KEY AUTOINCREMENT,
-        id TEXT NOT NULL UNIQUE,
-        name TEXT,
-        state TEXT NOT NULL,
-        created REAL NOT NULL,
-        priority INTEGER NOT NULL,
-        needs TEXT NOT NULL,
-        idempotency_key TEXT UNIQUE,
-        request_hash TEXT,
-        summary TEXT NOT NULL
-    );
-    CREATE INDEX jobs_by_state ON jobs (state, number);
-    CREATE TABLE documents (
-        job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
-        kind TEXT NOT NULL,
-        json TEXT NOT NULL,
-        PRIMARY KEY (job, kind)
-    );
-    CREATE TABLE checkpoints (
-        job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
-        part INTEGER NOT NULL,
-        data BLOB NOT NULL,
-        PRIMARY KEY (job, part)
-    );
-    CREATE TABLE calls (
-        number INTEGER PRIMARY KEY,
-        job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
-        key INTEGER,
-        count INTEGER NOT NULL,
-        data BLOB NOT NULL
-    );
-    CREATE UNIQUE INDEX calls_by_key ON calls (job, key);
-    CREATE INDEX calls_in_order ON calls (job, number, count);
-    """,
-]
-
+from service.store.migrations import MIGRATIONS
 
 # By the start of the type's name. SQLite's shared memory is not safe on them.
 _NETWORK_FILE_SYSTEMS = (
@@ -171,8 +131,11 @@ class Database:
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;"
             "PRAGMA journal_size_limit = 67108864;"
         )
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            self._writer.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+        for number, migrate in enumerate(MIGRATIONS[version:], version + 1):
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                migrate(self._writer)
+                self._writer.execute(f"PRAGMA user_version = {number}")
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:

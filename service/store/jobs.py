@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from service.store.database import Database
+from service.store.migrations import MIGRATIONS
 
 Json = dict[str, Any]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Document = Literal["spec", "figures", "findings"]
+Document = Literal["spec", "status", "result"]
 
 ENDED: tuple[State, ...] = ("succeeded", "failed", "cancelled")
 _MOVES: dict[State, tuple[State, ...]] = {  # to a state, from these
@@ -44,17 +45,17 @@ class Entry:
         return Entry(*plain, needs=json.loads(row["needs"]))  # type: ignore[misc]
 
 
-def summary(figures: Json) -> Json:
-    """The figures that a list of jobs shows, which stay small whatever the job."""
-    best = figures["best"] and {key: figures["best"][key] for key in ("objectives", "feasible", "violation")}
-    return figures | {"best": best, "causes": [], "error": figures["error"] and figures["error"][:200]}
+def summary(status: Json) -> Json:
+    """The part of a status that a list of jobs shows, which stays small whatever the job."""
+    best = status["best"] and {key: status["best"][key] for key in ("objectives", "feasible", "violation")}
+    return status | {"best": best, "causes": [], "error": status["error"] and status["error"][:200]}
 
 
 class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, entry: Entry, spec: Json, figures: Json, key: str | None, request_hash: str) -> None:
+    def add(self, entry: Entry, spec: Json, status: Json, key: str | None, request_hash: str) -> None:
         with self._database.write() as connection:
             connection.execute(
                 "INSERT INTO jobs (id, name, state, created, priority, needs, idempotency_key, request_hash, summary)"
@@ -62,7 +63,7 @@ class Jobs:
                 (entry.id, entry.name, entry.created, entry.priority, json.dumps(entry.needs), key, request_hash),
             )
             entry.number = connection.execute("SELECT last_insert_rowid()").fetchone()[0]
-            self.put(connection, entry.id, spec=spec, figures=figures)
+            self.put(connection, entry.id, spec=spec, status=status)
 
     def move(self, connection: sqlite3.Connection, id: str, state: State) -> None:
         """The one place where a job's state changes."""
@@ -76,21 +77,27 @@ class Jobs:
             connection.execute("DELETE FROM documents WHERE job = ? AND kind = ?", (id, kind))
             if document is not None:
                 connection.execute("INSERT INTO documents VALUES (?, ?, ?)", (id, kind, json.dumps(document)))
-        if figures := documents.get("figures"):
-            connection.execute("UPDATE jobs SET summary = ? WHERE id = ?", (json.dumps(summary(figures)), id))
+        if status := documents.get("status"):
+            connection.execute("UPDATE jobs SET summary = ? WHERE id = ?", (json.dumps(summary(status)), id))
 
     def put_checkpoint(self, connection: sqlite3.Connection, id: str, packed: bytes) -> None:
         connection.execute("DELETE FROM checkpoints WHERE job = ?", (id,))
         for part, start in enumerate(range(0, len(packed), _PART_BYTES)):
             data = memoryview(packed)[start : start + _PART_BYTES]
-            connection.execute("INSERT INTO checkpoints VALUES (?, ?, ?)", (id, part, data))
+            connection.execute("INSERT INTO checkpoints VALUES (?, ?, ?, ?)", (id, part, data, len(MIGRATIONS)))
 
     def end(self, id: str, state: State, error: str | None) -> None:
-        """Ends a job that is not loaded, with the figures that it last stored."""
+        """Ends a job that is not loaded, with the status that it last stored."""
         with self._database.write() as connection:
             self.move(connection, id, state)
-            row = connection.execute("SELECT json FROM documents WHERE job = ? AND kind = 'figures'", (id,)).fetchone()
-            self.put(connection, id, figures=json.loads(row[0]) | {"error": error})
+            row = connection.execute("SELECT json FROM documents WHERE job = ? AND kind = 'status'", (id,)).fetchone()
+            self.put(connection, id, status=json.loads(row[0]) | {"error": error, "busy": 0})
+
+    def change(self, entry: Entry, spec: Json, status: Json | None) -> None:
+        with self._database.write() as connection:
+            query = "UPDATE jobs SET name = ?, priority = ? WHERE id = ?"
+            connection.execute(query, (entry.name, entry.priority, entry.id))
+            self.put(connection, entry.id, spec=spec, **{"status": status} if status else {})
 
     def delete(self, id: str) -> None:
         with self._database.write() as connection:
@@ -109,10 +116,12 @@ class Jobs:
         with self._database.read() as connection:
             return connection.execute("SELECT id, request_hash FROM jobs WHERE idempotency_key = ?", (key,)).fetchone()
 
-    def checkpoint(self, id: str) -> bytes | None:
+    def checkpoint(self, id: str) -> tuple[int, bytes] | None:
+        """With its format."""
         with self._database.read() as connection:
-            parts = connection.execute("SELECT data FROM checkpoints WHERE job = ? ORDER BY part", (id,))
-            return b"".join(part[0] for part in parts) or None
+            query = "SELECT format, data FROM checkpoints WHERE job = ? ORDER BY part"
+            parts = connection.execute(query, (id,)).fetchall()
+        return (parts[0][0], b"".join(part[1] for part in parts)) if parts else None
 
     def unfinished(self) -> list[Entry]:
         with self._database.read() as connection:

@@ -5,34 +5,39 @@ from contextlib import closing
 from pathlib import Path
 
 from islands.core.serialization import pack, unpack
-from islands.engine import results, tables
+from islands.engine import recovery
 from islands.engine.executor import Executor
-from islands.engine.local import MemoryStore
+from islands.engine.in_process import MemoryStore
 from islands.engine.plan import Plan
+from islands.engine.results import tables
+from islands.engine.results.status import final_result
 from islands.engine.search import Search
-from islands.engine.tasks import Advance
+from islands.engine.tasks import EpochTask
 
 
 def drive(job, function=None, *, workers=1, order=0, trouble=0.0, checkpoint=None):
-    """Returns the result and the final checkpoint. `trouble` is the chance of a loss, and of a restart, at a step."""
+    """Returns the result and the final checkpoint, from which another call resumes. `trouble` is the chance of a loss,
+    and of a restart, at a step."""
     chance = random.Random(order)
     plan, store = Plan(job, Path()), MemoryStore()
+    if checkpoint:
+        recovery.reopen(plan, checkpoint, store)
     search, out = Search(plan, store, checkpoint), []
     with closing(Executor(plan, {}, function)) as executor:
         while not search.done:
             search.workers = workers
-            while len(out) < workers and (task := search.next_local_task() or search.next_task()):
+            while len(out) < workers and (task := search.next_step() or search.next_task()):
                 out.append(task)
             task = out.pop(chance.randrange(len(out)))
             if chance.random() < trouble:
                 search.lose(task)
                 continue
             sent = unpack(pack(task))
-            if isinstance(sent, Advance) and order:
+            if isinstance(sent, EpochTask) and order:
                 sent.seconds = chance.choice([0, 0.0003, 0.01])
             search.finish(task, unpack(pack(executor.execute(sent))))
             if chance.random() < trouble:
-                search, out = Search(plan, store, unpack(pack(search.state))), []
+                search, out = Search(plan, store, unpack(search.pack())), []
+    status, rest = final_result(search, None)
     history = [tables.history(plan, run) for run in search.state.runs]
-    figures = results.figures(search) | results.findings(plan, search.state)
-    return figures | {"state": "ended", "history": history, "spec": plan.spec}, unpack(pack(search.state))
+    return status | rest | {"state": "ended", "history": history, "spec": plan.spec}, unpack(search.pack())

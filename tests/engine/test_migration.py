@@ -1,7 +1,6 @@
 import pytest
 
 import islands
-from islands.engine.migration import Routes
 
 BITS = 48
 PLANTED = {
@@ -31,7 +30,7 @@ def holders(topology, interval, delay, generations):
 @pytest.mark.parametrize("topology", [*NEIGHBOURS_OF_0, "random"])
 def test_a_planted_best_reaches_exactly_the_neighbours_on_time(topology, interval, delay):
     arrival = (1 + delay) * interval + 1
-    drawn = set(Routes("random", 9, interval, delay, seed=1, run=0).neighbours(0, wave=1)[1])
+    drawn = set(Topology("random", 9, interval, delay, seed=(1, 0)).neighbours(0, round=1)[1])
     assert holders(topology, interval, delay, arrival) == [{0}] * arrival + [{0} | NEIGHBOURS_OF_0.get(topology, drawn)]
 
 
@@ -40,14 +39,14 @@ def test_without_a_topology_it_never_travels():
 
 
 def test_random_routes_change_and_give_each_island_one_source():
-    routes = Routes("random", 9, 1, 0, seed=1, run=0)
-    waves = [[routes.neighbours(island, wave)[0] for island in range(9)] for wave in (1, 2)]
-    assert waves[0] != waves[1]
-    assert sorted(waves[0]) == [[island] for island in range(9)]
+    routes = Topology("random", 9, 1, 0, seed=(1, 0))
+    rounds = [[routes.neighbours(island, round)[0] for island in range(9)] for round in (1, 2)]
+    assert rounds[0] != rounds[1]
+    assert sorted(rounds[0]) == [[island] for island in range(9)]
 
 
 def test_spokes_of_a_star_hear_only_from_its_hub():
-    assert Routes("star", 5, 1, 0, seed=1, run=0).neighbours(3, 1) == ([0], [0])
+    assert Topology("star", 5, 1, 0, seed=(1, 0)).neighbours(3, 1) == ([0], [0])
 
 
 def test_an_island_learns_nothing_of_the_others_but_migrants():

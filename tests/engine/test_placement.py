@@ -66,7 +66,6 @@ def test_a_job_resumed_twice_equals_a_straight_run(name):
     job, function = JOBS[name]
     result, checkpoint = drive(job | {"stop": {"evaluations": 101}}, function, workers=3, order=2)
     for budget in (202, 377):
-        checkpoint.reopen()
         spec = result["spec"] | {"stop": {"evaluations": budget}}
         result, checkpoint = drive(spec, function, workers=2, order=budget, checkpoint=checkpoint)
     assert everything(result) == everything(drive(spec, function)[0])
@@ -81,6 +80,5 @@ def test_every_stop_is_judged_in_one_order_and_can_be_resumed_from(name, stop):
     result, checkpoint = drive(job | {"stop": stop}, function, workers=4, order=3, trouble=0.01)
     assert everything(result) == everything(expected)
 
-    checkpoint.reopen()
     spec = result["spec"] | {"stop": {"evaluations": result["evaluations"] + 45}}
     assert everything(drive(spec, function, checkpoint=checkpoint)[0]) == everything(drive(spec, function)[0])

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from service.settings import StartError
-from service.store.database import MIGRATIONS, Database
-from tests.servers import Server
+from service.store.database import Database
+from service.store.migrations import MIGRATIONS
+from tests.servers import Server, Worker
 
 
 def assert_holds(found, stored):
@@ -25,16 +26,62 @@ def assert_holds(found, stored):
         assert found == (pytest.approx(stored, rel=1e-12) if isinstance(stored, float) else stored)
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def unpack_folder(name, folder):
+    with tarfile.open(Path(__file__).with_name("stored") / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads((folder / "replies.json").read_text())
+
+
+def standing(result):
+    """Lower is better."""
+    best, sign = result["best"], 1 if result["objectives"][0]["direction"] == "minimize" else -1
+    points = result["front"] or [best]
+    return best["violation"], min(sign * next(iter(point["objectives"].values())) for point in points)
+
+
+def assert_goes_on(server, id, before, budget):
+    result = server.result(id)
+    name, evaluator = result["name"], result["spec"].get("evaluator", {})
+    assert (result["error"], result["evaluations"]) == (None, budget * result["spec"]["runs"]), name
+    if before["best"] and not (evaluator.get("noisy") or evaluator.get("type") == "match"):
+        assert standing(result) <= standing(before), name
+        calls = server.get(f"jobs/{id}/evaluations", limit=10_000)["evaluations"]
+        paid = [json.dumps(call["variables"]) for call in calls if call["seconds"] >= 0.01]
+        assert len(paid) == len(set(paid)), name
+        scored = [
+            {"best": call, "front": [], "objectives": result["objectives"]} for call in calls if not call["failure"]
+        ]
+        assert all(standing(result) <= standing(call) for call in scored if call["best"]["seconds"] >= 0.01), name
+
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS)))
 def test_stored_jobs_read_as_they_did_and_can_be_resumed(version, tmp_path):
-    with tarfile.open(Path(__file__).with_name("stored") / f"version-{version}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    jobs = unpack_folder(f"version-{version}", tmp_path)
     with Server(tmp_path) as server:
-        for id, replies in json.loads((tmp_path / "replies.json").read_text()).items():
+        for id, replies in jobs.items():
             assert_holds({view: server.get(f"jobs/{id}/{view}") for view in replies}, replies)
             server.http.post(f"/v1/jobs/{id}/resume", json={"stop": {"evaluations": 70}}).raise_for_status()
-            result = server.result(id)
-            assert (result["error"], result["evaluations"]) == (None, 70 * result["spec"]["runs"])
+        for id, replies in jobs.items():
+            assert_goes_on(server, id, replies["result"], 70)
+
+
+def test_jobs_of_format_1_that_were_cut_short_go_on_from_their_record(tmp_path):
+    ended = unpack_folder("version-1-unfinished", tmp_path)
+    with Server(tmp_path, 0) as server:
+        jobs = {job["id"]: server.get(f"jobs/{job['id']}/result") for job in server.get("jobs", limit=100)["jobs"]}
+        budgets = {id: job["spec"]["stop"].get("evaluations") for id, job in jobs.items()}
+        assert {"queued", "running", "cancelled", "failed", "succeeded"} == {job["state"] for job in jobs.values()}
+        for id, replies in ended.items():
+            assert_holds({view: server.get(f"jobs/{id}/{view}") for view in replies}, replies)
+            if jobs[id]["state"] == "failed":
+                del jobs[id]
+                continue
+            budgets[id] = jobs[id]["evaluations"] + 50
+            server.http.post(f"/v1/jobs/{id}/resume", json={"stop": {"evaluations": budgets[id]}}).raise_for_status()
+        with Worker(server.url, 2):
+            for id, before in jobs.items():
+                assert_goes_on(server, id, before, budgets[id])
+                assert any("upgrade" in note for note in server.result(id)["notes"]) == bool(before["evaluations"])
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path):

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from service.store.database import MIGRATIONS
+from service.store.migrations import MIGRATIONS
 from tests.jobs import PLAIN_CALLS, REALS, SPHERE, logging_job, python_job
 from tests.servers import Server
 

@@ -5,6 +5,7 @@ generation * islands + island. An island cannot know how many evaluations the po
 it assumes the most that they may, less what those that have finished left unspent.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from islands.core.serialization import stored
@@ -12,9 +13,9 @@ from islands.core.serialization import stored
 UNLIMITED = 2**62
 
 
-@stored("budget")
+@stored("quota")
 @dataclass(slots=True)
-class Budget:
+class Quota:
     evaluations: int
     end: int  # the first position that may not run
     stale: int  # the same, unless a better best is found first
@@ -23,15 +24,22 @@ class Budget:
     finished: int = 0  # positions
     unspent: int = 0
 
-    def grant(self, position: int, size: int) -> int:
-        """How many of a generation's first candidates are sure to be within the stop."""
-        if position >= self.end or position >= self.stale:
-            return 0
-        generation, island = divmod(position, len(self.limits) - 1)
+    def grant(self, position: int, sizes: Sequence[int]) -> int:
+        """How many of the first candidates of an island's generations, from this one on, are sure to be within the
+        stop."""
+        islands = len(self.limits) - 1
+        generation, island = divmod(position, islands)
         room = self.evaluations + self.unspent - generation * self.limits[-1] - self.limits[island]
-        if room >= size:
-            return size
-        return 0 if room < 0 or (self.whole and self.finished < position) else room
+        may_cut = not self.whole or self.finished >= position
+        granted = 0
+        for size in sizes:
+            if position >= self.end or position >= self.stale:
+                break
+            if granted + size > room:
+                return max(room, granted) if may_cut else granted
+            granted += size
+            position += islands
+        return granted
 
     def finish(self, island: int, generations: int, evaluations: int) -> None:
         self.finished += generations

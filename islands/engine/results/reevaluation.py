@@ -1,35 +1,27 @@
-"""How noisy and match jobs choose their answer: one more small run, on a copy of the finalists."""
+"""How noisy and match jobs choose their answer: one more small run, which evaluates the finalists afresh by
+successive halving (Karnin, Koren and Somekh, 2013)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice, permutations
 from math import ceil, isqrt, log2
 from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Demand, IslandLayout
+from islands.algorithms.base import Context, Demand, IslandLayout
 from islands.algorithms.generational import Generational
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored
-from islands.engine.front import extend_front
-from islands.engine.plan import Plan
-from islands.engine.records import Notes
-from islands.engine.tasks import Finale
+from islands.engine.records import Contenders
+from islands.engine.results.policy import FINALISTS, best_rows
 from islands.evaluators.outcomes import Outcome, Outcomes, as_numbers
 from islands.problems.base import Problem
 
-FINALISTS = 8  # that each island names
-_MOST_EVALUATIONS = 1_000
 _SAMPLES_EACH = 4  # the fewest evaluations that justify one more finalist
 
 
-def finale_share(evaluations: int) -> int:
-    """The part of a budget that goes to the finale."""
-    return min(max(evaluations // 10, 1), _MOST_EVALUATIONS, evaluations - 1)
-
-
-def seat_finalists(problem: Problem, named: Population, evaluations: int) -> Finale:
+def choose_finalists(problem: Problem, named: Population, evaluations: int) -> Floats:
     """Picks as many different finalists as the evaluations can tell apart."""
     order = named.ranking()
     order = order[np.sort(np.unique(named.genes[order], axis=0, return_index=True)[1])]
@@ -41,20 +33,20 @@ def seat_finalists(problem: Problem, named: Population, evaluations: int) -> Fin
     else:
         front = best_rows(named.take(order))
         order = order[front[np.unique(np.linspace(0, len(front) - 1, room).round().astype(int))]]
-    return Finale(named.genes[order], evaluations)
+    return named.genes[order]
 
 
-@stored("finale.standing")
+@stored("successive-halving")
 @dataclass(slots=True)
-class Standing:
+class Round:
     finalists: Floats
     totals: Floats  # violation and objective, summed over the samples
     samples: Ints
     left: int  # evaluations
 
 
-class _Finals(Generational[Standing]):
-    """Spends exactly the finale's evaluations. The verdict rests on its last generation alone.
+class SuccessiveHalving(Generational[Round]):
+    """Spends exactly its evaluations. The final estimate rests on its last generation alone.
 
     With one noisy objective, half of them go to rounds that each drop the worse half of the finalists. The rest
     measure the winner afresh, since the samples that picked it flatter it.
@@ -62,18 +54,13 @@ class _Finals(Generational[Standing]):
 
     plays_matches = True
 
-    def __init__(self, plan: Plan, evaluations: int) -> None:
-        super().__init__(None, plan.algorithms[0].context)
-        self.batch_limit = evaluations
+    def __init__(self, context: Context, evaluations: int) -> None:
+        super().__init__(None, replace(context, layout=IslandLayout(1, evaluations, interval=1, migrants=0)))
 
-    @classmethod
-    def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
-        return IslandLayout(count=1, size=FINALISTS, interval=1, migrants=0)
+    def begin(self, initial: Floats, rng: Rng) -> Round:
+        return Round(initial, np.zeros((len(initial), 2)), np.zeros(len(initial), np.int64), self.batch_limit)
 
-    def begin(self, initial: Floats, rng: Rng) -> Standing:
-        return Standing(initial, np.zeros((len(initial), 2)), np.zeros(len(initial), np.int64), self.batch_limit)
-
-    def propose(self, state: Standing, demand: Demand, rng: Rng) -> Floats:
+    def propose(self, state: Round, demand: Demand, rng: Rng) -> Floats:
         count = len(state.finalists)
         if self.problem.match:
             pairs = sorted(permutations(range(count), 2), key=sorted) or [(0, 0)]
@@ -83,7 +70,7 @@ class _Finals(Generational[Standing]):
             size = max((state.left - self.batch_limit // 2) // ceil(log2(count)), count)
         return state.finalists[np.arange(size) % count]
 
-    def update(self, state: Standing, scored: Scored, rng: Rng) -> None:
+    def update(self, state: Round, scored: Scored, rng: Rng) -> None:
         state.left -= len(scored)
         if state.left:
             owners = np.arange(len(scored)) % len(state.finalists)
@@ -99,24 +86,20 @@ class _Finals(Generational[Standing]):
                 state.samples[kept],
             )
 
-    def immigrate(self, state: Standing, migrants: Population, rng: Rng) -> None:
-        raise TypeError("a finale has one island")
+    def immigrate(self, state: Round, migrants: Population, rng: Rng) -> None:
+        raise TypeError("a re-evaluation has one island")
 
-    def members(self, state: Standing) -> Population:
-        raise TypeError("a finale is read through its verdict")
-
-
-def finale_algorithm(plan: Plan, finale: Finale) -> Algorithm:
-    return _Finals(plan, finale.evaluations)
+    def members(self, state: Round) -> Population:
+        raise TypeError("a re-evaluation is read through its final estimate")
 
 
-def verdict(problem: Problem, samples: Notes) -> tuple[Notes, list[int]]:
+def final_estimate(problem: Problem, samples: Contenders) -> tuple[Contenders, list[int]]:
     """The winner, or the front, with mean scores and the number of samples behind each."""
     if problem.match:  # each match is a sample of both players, in which only winning counts
         first, second = np.hsplit(samples.members.genes, 2)
         lost = np.sign(samples.members.objectives)
         players = Population(np.vstack([first, second]), np.vstack([lost, -lost]), np.zeros(2 * len(lost)))
-        samples = Notes(np.vstack([samples.places] * 2), players, [{}] * len(players))
+        samples = Contenders(np.vstack([samples.places] * 2), players, [{}] * len(players))
     _, firsts, owners = np.unique(samples.members.genes, axis=0, return_index=True, return_inverse=True)
     means = samples.take(firsts)
     counts = []
@@ -130,13 +113,6 @@ def verdict(problem: Problem, samples: Notes) -> tuple[Notes, list[int]]:
         means.members.violation = problem.score(means.members.genes, replies).violation
     rows = best_rows(means.members)
     return means.take(rows), [counts[row] for row in rows]
-
-
-def best_rows(members: Population) -> Ints:
-    """The front; or the best one, with one objective or with nothing feasible."""
-    if members.objectives.shape[1] == 1 or not (members.violation == 0).any():
-        return members.ranking()[:1]
-    return extend_front(members.objectives[:0], members.objectives, members.violation)[0]
 
 
 def _mean(cells: list[Any]) -> Any:

@@ -7,19 +7,18 @@ import numpy as np
 
 from islands.core.population import Population
 from islands.core.serialization import unpack
+from islands.engine.checkpoint import Checkpoint, RunState
 from islands.engine.plan import Plan
 from islands.engine.recorder import NOT_FINITE
 from islands.engine.records import BEST, BEST_VIOLATION, IMMIGRANTS, MEAN, Calls
-from islands.engine.results import Json, individual, strict
-from islands.engine.run import RunState
-from islands.engine.search import Checkpoint
+from islands.engine.results.answers import Json, individual, strict
 
 _BAND_POINTS = 200
 
 
 def history(plan: Plan, run: RunState, after: int = -1) -> list[Json]:
     """The generations later than `after`. A `best` is the first objective of the best so far, if that is feasible."""
-    past, ledger, sign = run.ledger.history, run.ledger, plan.problem.objectives[0].sign
+    past, progress, sign = run.progress.history, run.progress, plan.problem.objectives[0].sign
 
     def value(violation: float, objective: float) -> float | None:
         return objective * sign + 0.0 if violation == 0 else None
@@ -43,11 +42,16 @@ def history(plan: Plan, run: RunState, after: int = -1) -> list[Json]:
             entry["figures"] = strict(figures)
         best = value(*past.best[row].tolist())
         rows.append(_history_row(run, generation, int(past.evaluations[row]), best, variables, islands))
-    if run.ended and ledger.evaluations > ledger.base_evaluations and ledger.generation > after and len(ledger.best):
-        members = ledger.best.members  # the stop cut the last generation short, so its islands have no figures
+    if (
+        run.ended
+        and progress.evaluations > progress.base_evaluations
+        and progress.generation > after
+        and len(progress.best)
+    ):
+        members = progress.best.members  # the stop cut the last generation short, so its islands have no figures
         variables = plan.problem.variables(members.genes[0]) if past.genes.shape[1] else None
         best = value(float(members.violation[0]), float(members.objectives[0, 0]))
-        rows.append(_history_row(run, ledger.generation, ledger.evaluations, best, variables, []))
+        rows.append(_history_row(run, progress.generation, progress.evaluations, best, variables, []))
     return rows
 
 
@@ -64,16 +68,16 @@ def _history_row(run: RunState, generation: int, evaluations: int, best: Any, va
 
 def band(plan: Plan, state: Checkpoint) -> list[Json]:
     """The quartiles of the runs' best values against evaluations. A run that has ended keeps its last value."""
-    ledgers = [run.ledger for run in state.runs if len(run.ledger.best)]
-    if not ledgers:
+    counts = [run.progress for run in state.runs if len(run.progress.best)]
+    if not counts:
         return []
-    marks = np.unique(np.concatenate([[*ledger.history.evaluations, ledger.evaluations] for ledger in ledgers]))
+    marks = np.unique(np.concatenate([[*progress.history.evaluations, progress.evaluations] for progress in counts]))
     marks = marks[np.unique(np.linspace(0, len(marks) - 1, _BAND_POINTS).astype(int))]
     curves = []
-    for ledger in ledgers:
-        members = ledger.best.members
-        best = np.vstack([[np.inf, np.inf], ledger.history.best, [members.violation[0], members.objectives[0, 0]]])
-        steps = np.append(ledger.history.evaluations, ledger.evaluations).searchsorted(marks, "right")
+    for progress in counts:
+        members = progress.best.members
+        best = np.vstack([[np.inf, np.inf], progress.history.best, [members.violation[0], members.objectives[0, 0]]])
+        steps = np.append(progress.history.evaluations, progress.evaluations).searchsorted(marks, "right")
         curves.append(np.where(best[steps, 0] == 0, best[steps, 1], np.inf))
     quartiles = np.quantile(curves, [0.25, 0.5, 0.75], axis=0, method="nearest") * plan.problem.objectives[0].sign
     return [
@@ -83,12 +87,12 @@ def band(plan: Plan, state: Checkpoint) -> list[Json]:
     ]
 
 
-def populations(plan: Plan, state: Checkpoint) -> Iterator[tuple[int, int, Population]]:
+def populations(state: Checkpoint) -> Iterator[tuple[int, int, Population]]:
     """Each island that has finished a generation, with its run and number."""
     for run in state.runs:
-        for island, seat in enumerate(run.seats):
-            if seat.packed is not None and seat.generation:
-                yield run.number, island, plan.algorithms[island].population(unpack(seat.packed).state)
+        for island, snapshot in enumerate(run.islands):
+            if snapshot.population:
+                yield run.number, island, unpack(snapshot.population)
 
 
 def evaluations(plan: Plan, calls: Calls, rows: range) -> Iterator[Json]:

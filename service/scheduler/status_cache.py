@@ -8,11 +8,11 @@ from service.scheduler.resources import NO_WORKERS
 from service.store.jobs import Entry, Json
 
 
-class Board:
+class StatusCache:
     """Values are replaced and never changed in place."""
 
     def __init__(self) -> None:
-        self.figures: dict[str, Json] = {}  # of active jobs: fresher than the stored ones
+        self.statuses: dict[str, Json] = {}  # of active jobs: fresher than the stored ones
         self.workers: dict[str, Any] = {"total": 0, "busy": 0, "nodes": [], "limits": {}}
         self.stalled: str | None = None  # why nothing at all is being sent
         self.loaded: dict[str, str | None] = {}  # active jobs, each with what it is waiting for
@@ -20,12 +20,12 @@ class Board:
         self.on_end: Callable[[str], object] = lambda id: None
         self.evaluations = self.tasks_lost = 0  # since the controller started
 
-    def show(self, id: str, figures: Json) -> None:
-        self.evaluations += figures["evaluations"] - self.figures.get(id, figures)["evaluations"]
-        self.figures[id] = figures
+    def put(self, id: str, status: Json) -> None:
+        self.evaluations += status["evaluations"] - self.statuses.get(id, status)["evaluations"]
+        self.statuses[id] = status
 
     def end(self, id: str) -> None:
-        self.figures.pop(id, None)
+        self.statuses.pop(id, None)
         self.on_end(id)
 
     def waiting(self, entry: Entry) -> str | None:

@@ -1,0 +1,1 @@
+"""What a job has found, and how it is shown."""
