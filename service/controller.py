@@ -53,7 +53,7 @@ class Controller:
         stored = False
         try:
             folders.create(id, parse(Job, data).files)
-            plan = Plan(data, folders.of(id), self.cache.workers["total"])
+            plan = Plan(data, folders.of(id), self._scheduler.resources.total)
             folders.sync(id)
             entry = Entry(0, id, plan.job.name, "queued", time.time(), plan.job.priority, _needs(plan))
             with self._changing:

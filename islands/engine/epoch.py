@@ -272,7 +272,7 @@ class _Island:
     def _anticipate_stops(self, position: int) -> None:
         """Guesses at the stops that only the controller can judge, to spend little beyond them."""
         task, best = self._task, self._private.best
-        if task.target is not None and best[0] == 0 and best[1] <= task.target:
+        if task.target is not None and position >= task.target_from and best[0] == 0 and best[1] <= task.target:
             task.quota.end = min(task.quota.end, position + 1)
         if task.stagnation is not None:
             task.quota.stale = max(task.quota.stale, (self.snapshot.generation + task.stagnation + 1) * self._count)
@@ -286,6 +286,7 @@ class _Island:
             review(finalists.objectives, finalists.violation, private.best, np.empty(len(finalists), np.int64))
             for row in np.flatnonzero(finalists.violation < np.inf).tolist():
                 epoch.recorder.note(position, size - 1, finalists, row, None)
+            self._anticipate_stops(position)
         epoch.recorder.rows += (position, size, *private.best.tolist(), mean, private.immigrants)
         if epoch.plan.job.watch and not self._task.finalists:
             epoch.recorder.figures[position] = algorithm.figures(private.state)

@@ -24,8 +24,9 @@ def next_phase(plan: Plan, state: Checkpoint, number: int, call_seconds: float) 
             return None
         if number not in state.reevaluations:
             spend = budget - state.evaluations(number)
-            if run.ended != "evaluations":
-                spend = min(spend, policy.reserve(max(run.progress.evaluations, _LEAST_BASIS)))
+            share = policy.reserve(max(run.progress.evaluations, _LEAST_BASIS))
+            if run.ended != "evaluations" and spend - share >= policy.reserve(budget) * (run.ended == "target"):
+                spend = share
             if spend <= 0:
                 return None
             seconds = stop.seconds and max(stop.seconds / 4, 4 * call_seconds if call_seconds < inf else stop.seconds)
@@ -36,7 +37,7 @@ def next_phase(plan: Plan, state: Checkpoint, number: int, call_seconds: float) 
             return active
         if run.ended != "target" or _meets_target(plan, Answers.of_run(plan, run, reevaluation)):
             return None
-        if budget - state.evaluations(number) < policy.reserve(budget):
+        if state.evaluations(number) >= budget:
             run.ended = "evaluations"
             return None
         # The target was met by luck. Waiting as long again before the next check keeps their cost to a share.

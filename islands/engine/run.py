@@ -87,7 +87,6 @@ class Run:
         self.busy.update(islands)
         self.started |= on_worker  # a step may first have to wait for its process
         snapshots = {island: state.islands[island] for island in islands}
-        watches_target = self._positions[islands].min() >= self.rules.target_from
         return EpochTask(
             run=state.number,
             finalists=state.finalists,
@@ -97,7 +96,8 @@ class Run:
             unheard={island: list(state.unheard[island]) for island in islands if island in state.unheard},
             quota=replace(self._quota),
             delivery=delivery,
-            target=self.rules.target if watches_target else None,
+            target=self.rules.target,
+            target_from=self.rules.target_from,
             stagnation=self.rules.stagnation,
             seconds=min(seconds, self.seconds_left),
             lead=self._lead(len(islands)) if on_worker else UNLIMITED,

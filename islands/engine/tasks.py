@@ -82,6 +82,7 @@ class EpochTask:
     quota: Quota
     delivery: Delivery
     target: float | None  # minimised
+    target_from: int  # a position
     stagnation: int | None
     seconds: float
     lead: int  # generations, over all of its islands, after which other workers need its migrants

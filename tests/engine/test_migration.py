@@ -1,6 +1,7 @@
 import pytest
 
 import islands
+from islands.engine.migration import Topology
 
 BITS = 48
 PLANTED = {

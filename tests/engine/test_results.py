@@ -196,3 +196,98 @@ def test_causes_that_differ_only_in_a_measurement_count_as_one():
 
     (cause,) = islands.run(CALLED | {"evaluator": diverging}, stop={"evaluations": 30})["causes"]
     assert cause["count"] == 30 and "diverged at [" in cause["cause"]
+
+
+def sampled(seed, spread=3):
+    return np.random.default_rng(seed).normal(0, spread)
+
+
+@pytest.mark.parametrize("stop", [{"target": 9.0, "evaluations": 60}, {"seconds": 0.1}], ids=str)
+@pytest.mark.parametrize("change", [{"runs": 3}, {"noisy": True}], ids=str)
+def test_runs_and_noise_end_cleanly_with_paid_calls_still_queued(change, stop):
+    def slow(x):
+        time.sleep(0.011)
+        return float((x**2).sum())
+
+    evaluator = {"function": slow, "noisy": "noisy" in change}
+    result = islands.run(CALLED | SMALL_ISLANDS | {"evaluator": evaluator, "runs": change.get("runs", 1), "stop": stop})
+    assert result["state"] == "succeeded" and result["best"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_target_is_met_only_by_a_fresh_mean(seed):
+    job = {"variables": REALS, "seed": seed, "stop": {"target": 5, "evaluations": 1_500}}
+    flat = islands.run(job, evaluator={"function": lambda x, seed: 10 + sampled(seed), "noisy": True})
+    assert (flat["stop_reason"], flat["evaluations"], flat["calls"]) == ("evaluations", 1_500, 1_500)
+    bowl = islands.run(job, evaluator={"function": lambda x, seed: x @ x + 3 + sampled(seed), "noisy": True})
+    assert bowl["stop_reason"] == "target" and bowl["best"]["objectives"]["fitness"] <= 5 <= bowl["best"]["samples"]
+
+
+def test_ctrl_c_shows_the_best_so_far_and_carries_the_result():
+    values = []
+
+    def interrupted(x):
+        if len(values) == 150:
+            raise KeyboardInterrupt
+        values.append(float((x**2).sum()))
+        return values[-1]
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        islands.run(CALLED | {"evaluator": interrupted, "algorithm": "ga", "islands": {"count": 1, "size": 10}})
+    result = caught.value.result
+    assert (result["state"], result["calls"], result["best"]["objectives"]) == (
+        "cancelled",
+        150,
+        {"fitness": min(values)},
+    )
+    assert str(min(values)) in caught.value.__notes__[0]
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_hung_call_does_not_outlast_the_deadline_in_this_process(named):
+    source = "import time\nwaits = [600] + [0.02] * 4\ndef f(x):\n    time.sleep(waits.pop())\n    return x @ x"
+    exec(source, module := {})
+    evaluator = {"type": "python", "function": "model:f"} if named else module["f"]
+    result = islands.run(CALLED | {"files": {"model.py": source}, "evaluator": evaluator, "stop": {"seconds": 1.5}})
+    assert (result["stop_reason"], result["calls"]) == ("seconds", 4)
+
+
+def test_a_common_cause_is_not_crowded_out_by_variants_of_another():
+    calls = iter(range(10**9))
+
+    def failing(x):
+        if (call := next(calls)) == 0 or call % 4 == 0:
+            return 1.0
+        if call < 38:
+            raise MemoryError(f"mesh of {1000 + 7 * call} cells")
+        raise ValueError("no convergence")
+
+    job = CALLED | {"evaluator": {"function": failing, "retries": 0}, "algorithm": "random"}
+    causes = islands.run(job, stop={"evaluations": 280})["causes"]
+    assert [(cause["cause"].splitlines()[-1][:10], cause["count"]) for cause in causes] == [
+        ("ValueError", 182),
+        ("MemoryErro", 28),
+    ]
+
+
+def test_the_default_budget_doubles_while_the_search_is_still_improving():
+    job = CALLED | {"algorithm": "ga", "variables": {"x": REALS["x"] | {"size": 5}}}
+    level, gaining = (islands.run(job, evaluator=lambda x, floor=floor: floor + abs(x - 1).sum()) for floor in (1e6, 0))
+    assert (level["stop_reason"], level["evaluations"], level["notes"]) == ("convergence", 1_000, [])
+    assert gaining["evaluations"] in (2_000, 4_000, 8_000, 16_000)
+    assert answer(islands.run(gaining["spec"], evaluator=lambda x: abs(x - 1).sum())) == answer(gaining)
+    short = islands.run(job, evaluator=lambda x: abs(x - 1).sum(), stop={"evaluations": 200})
+    assert "still improving" in short["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"algorithm": {"name": "cmaes", "diagonal": False}, "islands": {"count": 64}}, "algorithm"),
+        ({"algorithm": "ga", "islands": {"count": 2_048, "size": 4, "topology": "full"}}, "islands.topology"),
+    ],
+)
+def test_the_limit_on_memory_counts_methods_and_migrants(change, field):
+    with pytest.raises(islands.JobError, match="GiB") as refusal:
+        islands.run(SPHERE | {"variables": {"x": REALS["x"] | {"size": 2_000 if field == "algorithm" else 4}}} | change)
+    assert refusal.value.field == field
