@@ -62,8 +62,8 @@ def bayesian_members(settings: Any, context: Context) -> list[Member]:
 @dataclass(slots=True)
 class BayesianState:
     leaders: Population  # of a noisy job, with the model's estimates for scores
-    broad: Hyperparameters
-    local: Hyperparameters
+    broad: list[Hyperparameters] = field(default_factory=list)
+    local: list[Hyperparameters] = field(default_factory=list)
     aims: dict[int, list[Any]] = field(default_factory=dict)  # by id: purpose, and violation and value to beat
     failures: dict[int, float] = field(default_factory=dict)  # by purpose; a success halves them
     asked: int = 0
@@ -90,9 +90,7 @@ class BayesianOptimisation(Algorithm[BayesianState]):
         self.design = max(_FEWEST_RESULTS, min(self.space.width + 1, _DESIGN_SHARE * self.horizon))
 
     def start(self, initial: Floats, rng: Rng) -> BayesianState:
-        width = self.space.width
-        leaders = Population.empty(width, len(self.problem.objectives))
-        return BayesianState(leaders, Hyperparameters.prior(width), Hyperparameters.prior(width))
+        return BayesianState(Population.empty(self.space.width, len(self.problem.objectives)))
 
     def ask(self, state: BayesianState, demand: Demand, rng: Rng) -> Floats:
         record = record_of(demand)

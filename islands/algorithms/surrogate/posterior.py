@@ -16,6 +16,7 @@ HUGE = 1e100
 _KNEES = np.array([30.0, 1.0, 0.1, 1.0, 0.1])  # where a scale turns logarithmic, in median gaps from its anchor
 _AT_EXTREME = np.array([0, 0, 0, 1, 1], np.bool_)  # whether the anchor is the nearer extreme, or the first row's value
 _KNEE_PENALTIES = np.array([0.0, 0.2, 0.4, 0.2, 0.4])  # in log likelihood a row: a needless knee makes a spike
+_MOST_KERNELS = 5  # more columns than these share one
 _STEP_ROWS = 120  # a fit takes one step of its hyperparameters, and one more for each time that its rows fit in these
 _MOST_STEPS = 4
 
@@ -34,7 +35,9 @@ class Posterior:
     """Models the evaluator's outputs and applies the job's formulas to them (Astudillo and Frazier, 2019), since a
     formula may have a kink or a narrow valley where its inputs have none. Failing that, it models the scores."""
 
-    def __init__(self, problem: Problem, results: Scored, units: Floats, unordered: Bools, tuned: Hyperparameters):
+    def __init__(
+        self, problem: Problem, results: Scored, units: Floats, unordered: Bools, tuned: list[Hyperparameters]
+    ) -> None:
         """`results` did not fail, and the first is the one to resolve most finely. It improves `tuned` in place."""
         self._problem, self._origin, self._units = problem, results.genes[0] * ~unordered, units
         usable = results.outputs.shape[1] <= _MOST_COLUMNS and (np.abs(results.outputs) < HUGE).all()
@@ -44,16 +47,17 @@ class Posterior:
         self.width = values.shape[1]
         self._integral = np.flatnonzero((values == values.round()).all(axis=0) & bool(self._shapes))
 
+        # An output that depends on few genes would hide the others from a kernel that it shared.
+        groups = np.array_split(values, self.width if self.width <= _MOST_KERNELS else 1, axis=1)
+        tuned += [Hyperparameters.prior(len(units)) for _ in groups[len(tuned) :]]
         points = self._points(results.genes)
-        for step in range(min(1 + _STEP_ROWS // len(points), _MOST_STEPS)):
-            self._process = GaussianProcess(points, unordered, tuned.logs)
-            if step == 0:
-                self._warp, targets = _likeliest_warp(self._process, values)
-            self._process.fit(targets)
-            tuned.climb(self._process.gradient())
+        fits = [_fit(points, group, unordered, own) for group, own in zip(groups, tuned, strict=False)]
+        self._processes, warps = zip(*fits, strict=True)
+        self._warp = Warp(*np.hstack(warps))
 
     def believe(self, pending: Floats) -> None:
-        self._process.believe(self._points(pending))
+        for process in self._processes:
+            process.believe(self._points(pending))
 
     def expect(self, genes: Floats) -> Population:
         """The scores at the model's means."""
@@ -61,8 +65,9 @@ class Posterior:
 
     def draw(self, genes: Floats, normals: Floats) -> tuple[Population, Floats]:
         """Each candidate's scores under each row of `normals` in turn, and its distance to the nearest known one."""
-        means, deviations, nearest = self._process.predict(self._points(genes))
-        values = _unwarped(means, deviations, normals, self._warp)
+        points = self._points(genes)
+        means, deviations, (nearest, *_) = zip(*(process.predict(points) for process in self._processes), strict=True)
+        values = _unwarped(np.concatenate(means, axis=1), np.concatenate(deviations, axis=1), normals, self._warp)
         genes = genes.repeat(len(normals), axis=0)
         if self._shapes:
             if len(self._integral):  # formulas may compare flags and counts, or index by them
@@ -73,10 +78,20 @@ class Posterior:
 
     def distance(self, genes: Floats, others: Floats) -> Floats:
         """From each candidate to the nearest of `others`."""
-        return self._process.distances(self._points(genes), self._points(others).T.copy()).min(axis=1)
+        return self._processes[0].distances(self._points(genes), self._points(others).T.copy()).min(axis=1)
 
     def _points(self, genes: Floats) -> Floats:
         return (genes - self._origin) / self._units
+
+
+def _fit(points: Floats, values: Floats, unordered: Bools, tuned: Hyperparameters) -> tuple[GaussianProcess, Warp]:
+    for step in range(min(1 + _STEP_ROWS // len(points), _MOST_STEPS)):
+        process = GaussianProcess(points, unordered, tuned.logs)
+        if step == 0:
+            warp, targets = _likeliest_warp(process, values)
+        process.fit(targets)
+        tuned.climb(process.gradient())
+    return process, warp
 
 
 def _likeliest_warp(process: GaussianProcess, values: Floats) -> tuple[Warp, Floats]:
