@@ -3,19 +3,20 @@
 from collections.abc import Callable
 
 from islands.algorithms.base import Algorithm
-from islands.algorithms.discrete.portfolio import Discrete
+from islands.algorithms.evolutionary.auto import GeneticAuto, ParetoAuto
 from islands.algorithms.evolutionary.ga import Ga
-from islands.algorithms.evolutionary.pareto.portfolio import ParetoPortfolio
+from islands.algorithms.local.auto import DiscreteAuto
 from islands.algorithms.numeric.auto import NumericAuto
 from islands.algorithms.numeric.member import is_numeric
 from islands.problems.base import Problem
 
 # The first row that suits a job is taken.
 _TABLE: list[tuple[Callable[[Problem], bool], type[Algorithm]]] = [
-    (lambda problem: len(problem.objectives) > 1, ParetoPortfolio),
+    (lambda problem: problem.match, Ga),
+    (lambda problem: len(problem.objectives) > 1, ParetoAuto),
     (is_numeric, NumericAuto),
-    (lambda problem: problem.space.kinds.isdisjoint({"tree", "machine"}) and not problem.match, Discrete),
-    (lambda problem: True, Ga),
+    (lambda problem: problem.noisy or bool(problem.space.kinds & {"tree", "machine"}), GeneticAuto),
+    (lambda problem: True, DiscreteAuto),
 ]
 
 

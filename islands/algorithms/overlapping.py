@@ -41,8 +41,9 @@ class Overlapping(Algorithm[Batches[State]]):
         """The state before anything is known. Initial rows will come to `immigrate` once they are scored."""
 
     @abstractmethod
-    def propose(self, state: State, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
-        """A batch, and packable notes on it. No rows means that it must wait, or with no batch out, that it ends."""
+    def propose(self, state: State, count: int, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
+        """A batch of about `count` rows, and packable notes on it. No rows means that it must wait, or with no batch
+        out, that its run ends."""
 
     @abstractmethod
     def update(self, state: State, notes: Any, scored: Scored, rng: Rng) -> None:
@@ -65,7 +66,9 @@ class Overlapping(Algorithm[Batches[State]]):
         made = [] if state.unasked is None else [state.unasked]
         count = sum(map(len, made))
         while count < demand.wanted:
-            rows, notes = self.propose(state.method, demand, rng)
+            # A batch that ran over into the next generation would make every later one late.
+            size = min(self.size, demand.wanted - count) if self.context.layout.fixed_size else self.size
+            rows, notes = self.propose(state.method, size, demand, rng)
             if not len(rows):
                 break
             state.open.append(Batch(state.made, len(rows), notes))

@@ -37,8 +37,8 @@ class RandomSearch(Overlapping[Kept]):
     def begin(self, rng: Rng) -> Kept:
         return Kept(Population.empty(self.space.width, len(self.problem.objectives)))
 
-    def propose(self, state: Kept, demand: Demand, rng: Rng) -> tuple[Floats, None]:
-        return sample(self.space, self.size, rng), None
+    def propose(self, state: Kept, count: int, demand: Demand, rng: Rng) -> tuple[Floats, None]:
+        return sample(self.space, count, rng), None
 
     def update(self, state: Kept, notes: None, scored: Scored, rng: Rng) -> None:
         self.immigrate(state, scored, rng)

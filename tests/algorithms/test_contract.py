@@ -132,7 +132,7 @@ def test_other_settings(settings, size):
 
 @pytest.mark.parametrize("make", [formula_job, evaluator_job])
 @pytest.mark.parametrize("name", TINY)
-@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name != "auto"])
+@pytest.mark.parametrize("algorithm", list(ALGORITHMS))
 def test_a_run_in_a_tiny_space_ends_only_when_it_has_seen_all(algorithm, name, make):
     variables, candidates = TINY[name]
     job, _ = planned(make(variables), algorithm)

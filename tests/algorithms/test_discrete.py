@@ -33,7 +33,7 @@ def value(result):
         ({"type": "permutation", "size": 3, "repeat": 2}, 90),
     ],
 )
-def test_nothing_is_repeated_while_something_is_new_and_the_job_still_ends(variable, candidates):
+def test_a_small_space_is_searched_whole_once_and_the_job_ends(variable, candidates):
     calls = []
 
     def function(v):
@@ -41,8 +41,22 @@ def test_nothing_is_repeated_while_something_is_new_and_the_job_still_ends(varia
         return float(v @ np.sin(np.arange(len(v))))
 
     result = solve({"variables": {"v": variable}, "evaluator": {"function": function}, "minimize": "value"}, 1000)
-    assert result["evaluations"] == 1000
-    assert len(set(calls[:candidates])) == candidates
+    assert result["evaluations"] == len(calls) == len(set(calls)) == candidates
+    assert value(result) == min(function(np.array(call)) for call in set(calls))
+
+
+@pytest.mark.parametrize("more", [{}, {"parallelism": 4}, {"islands": {"count": 2, "size": 5}}])
+def test_one_choice_of_three(more):
+    calls = []
+
+    def function(metal):
+        calls.append(metal)
+        return {"steel": 2, "brass": 1, "lead": 3}[metal]
+
+    variables = {"metal": {"type": "choice", "options": ["steel", "brass", "lead"]}}
+    result = islands.run({"variables": variables, "evaluator": function, "seed": 1} | more)
+    assert (result["state"], result["best"]["variables"]) == ("succeeded", {"metal": "brass"})
+    assert result["evaluations"] == 3 * more.get("islands", {}).get("count", 1)
 
 
 def test_initial_solutions_come_first_and_are_built_on():

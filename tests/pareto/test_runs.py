@@ -83,7 +83,8 @@ def test_noisy_survivors_are_scored_afresh(algorithm):
 
     evaluator = {"type": "python", "function": evaluate, "noisy": True}
     job = {"variables": {"x": REAL | {"size": 2}}, "evaluator": evaluator, "minimize": {"u": "u", "v": "v"}}
-    result = islands.run(job | {"algorithm": algorithm, "stop": {"evaluations": 1_500}, "seed": 1})
+    too_long_for_models = {"name": algorithm, "horizon": 6_000}
+    result = islands.run(job | {"algorithm": too_long_for_models, "stop": {"evaluations": 1_500}, "seed": 1})
     assert len(set(calls)) < 0.6 * len(calls)
     assert all(solution["samples"] > 1 for solution in result["front"])
     assert np.median([abs(solution["variables"]["x"][1] - 0.3) for solution in result["front"]]) < 0.1

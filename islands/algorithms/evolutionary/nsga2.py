@@ -9,18 +9,21 @@ import numpy as np
 from islands.algorithms.base import Context, Demand, IslandLayout, Settings
 from islands.algorithms.evolutionary.pareto.mating import couples, repeats, tournament
 from islands.algorithms.evolutionary.pareto.survival import best_first
-from islands.algorithms.generational import Generational
+from islands.algorithms.overlapping import Batches, Overlapping
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored
 from islands.errors import JobError
-from islands.operators.sampling import first_population
+from islands.operators.sampling import sample
 from islands.operators.variation import Crossovers, Mutations, Variation
 from islands.problems.base import Problem
 
+# All of these are tuned, on other instances of benchmarks.fronts.
 _RETRIES = 3  # mutations given to a repeated child; a small space may hold nothing new
 _GENERATIONS = 2_000  # that an island should get before the budget is shared with another
-# Wider than the usual 15 and 20: a small population otherwise creeps, and cannot win back a lost part of the front.
+_SIZE, _MOST_ISLANDS, _FEWEST_PARENTS = (12, 200), 8, 4
+_PARALLEL_SIZE, _CALLS_IN_HAND = 24, 3  # for each worker
+# Wider than the paper's 20: a small population otherwise creeps, and cannot win back a lost part of the front.
 _OPERATORS = {"crossover": {"name": "sbx", "eta": 2}, "mutation": {"name": "polynomial", "eta": 8}}
 
 
@@ -34,11 +37,12 @@ class Nsga2Settings(Settings):
 @stored("nsga2")
 @dataclass(slots=True)
 class Nsga2State:
-    population: Population  # best first; until the first tell, its scores mean nothing
-    evaluations: int
+    population: Population  # best first
+    sampled: int = 0  # random rows asked for
+    evaluations: int = 0
 
 
-class Nsga2(Generational[Nsga2State]):
+class Nsga2(Overlapping[Nsga2State]):
     """A genetic algorithm for several objectives and any mix of variables."""
 
     Settings: ClassVar[type[Settings]] = Nsga2Settings
@@ -60,50 +64,54 @@ class Nsga2(Generational[Nsga2State]):
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
-        size = min(_affordable(problem, horizon), 200)
-        count = min(max(horizon // (size * _GENERATIONS), 1), 8)
+        size = min(_affordable(problem, horizon), _SIZE[1])
+        count = min(max(horizon // (size * _GENERATIONS), 1), _MOST_ISLANDS)
         if problem.has_evaluator and (parallelism or 1) > 1:
             # Islands wait only for their own slowest call, so several keep the workers busier than one.
-            size = min(size, 24)
-            count = -(-3 * (parallelism or 1) // size)
+            size = min(size, _PARALLEL_SIZE)
+            count = -(-_CALLS_IN_HAND * (parallelism or 1) // size)
             return IslandLayout(count, size, interval=2, migrants=size // 3)
         return IslandLayout(count, size, interval=20, migrants=size // 8)
 
-    def begin(self, initial: Floats, rng: Rng) -> Nsga2State:
-        genes = first_population(self.space, initial, self.size, rng)
-        objectives = np.full((self.size, len(self.problem.objectives)), np.inf)
-        return Nsga2State(Population(genes, objectives, np.full(self.size, np.inf)), 0)
+    def begin(self, rng: Rng) -> Nsga2State:
+        return Nsga2State(Population.empty(self.space.width, len(self.problem.objectives)))
 
-    def propose(self, state: Nsga2State, demand: Demand, rng: Rng) -> Floats:
-        population = state.population
-        if not state.evaluations:
-            return population.genes
-        breeding = self.breeding(state, 1.0)
-        parents = couples(population.objectives[:breeding], tournament(self.size, breeding, rng), rng)
+    def propose(self, state: Nsga2State, count: int, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
+        """The notes say whether the batch scores the population afresh."""
+        if self.is_sampling(state):
+            return self.sample(state, count, rng), False
+        population, breeding = state.population, self.breeding(state, 1.0)
+        parents = couples(population.objectives[:breeding], tournament(count, breeding, rng), rng)
         children = self.variation.breed(population.genes, parents, rng, self.progress(state))
         self.renew(population, children, rng)
         if self.problem.noisy:  # a lucky score must not keep its owner alive
-            return np.concatenate([children, population.genes])
-        return children
+            return np.concatenate([children, population.genes]), True
+        return children, False
 
-    def update(self, state: Nsga2State, scored: Scored, rng: Rng) -> None:
-        afresh = self.problem.noisy or not state.evaluations
-        self.survive(state, scored if afresh else Population.join([scored, state.population]))
+    def update(self, state: Nsga2State, notes: Any, scored: Scored, rng: Rng) -> None:
+        self.survive(state, scored if notes else Population.join([scored, state.population]))
         state.evaluations += len(scored)
 
-    def immigrate(self, state: Nsga2State, migrants: Population, rng: Rng) -> None:
-        self.survive(state, Population.join([state.population, migrants]))
+    def immigrate(self, state: Nsga2State, results: Population, rng: Rng) -> None:
+        self.survive(state, Population.join([state.population, results]))
 
     def members(self, state: Nsga2State) -> Population:
         return state.population
 
-    def leaders(self, state: Nsga2State, count: int) -> Population:
+    def emigrants(self, state: Batches[Nsga2State], count: int) -> Population:
         """The better half takes turns, since the very first rows are always the front's ends."""
-        if len(self.problem.objectives) == 1:
-            return super().leaders(state, count)
-        count = min(count, self.size)
-        turn = state.evaluations // self.size % max(self.size // 2 - count + 1, 1)
-        return state.population.take(turn + np.arange(count))
+        population = self.population(state)
+        if len(self.problem.objectives) == 1 or count >= len(population):
+            return super().emigrants(state, count)
+        turn = state.method.evaluations // self.size % max(len(population) // 2 - count + 1, 1)
+        return population.take(turn + np.arange(count))
+
+    def is_sampling(self, state: Nsga2State) -> bool:
+        return not len(state.population) or (state.sampled < self.size and len(state.population) < self.size)
+
+    def sample(self, state: Nsga2State, count: int, rng: Rng) -> Floats:
+        state.sampled += count
+        return sample(self.space, count, rng)
 
     def progress(self, state: Nsga2State) -> float:
         return min(state.evaluations / self.horizon, 1.0)
@@ -113,7 +121,8 @@ class Nsga2(Generational[Nsga2State]):
 
         A few parents converge faster than many, and every prefix of the population is spread over the front.
         """
-        return min(max(round(min(self._affordable, self.size) * (at_first + self.progress(state))), 4), self.size)
+        share = min(self._affordable, self.size) * (at_first + self.progress(state))
+        return min(max(round(share), _FEWEST_PARENTS), len(state.population))
 
     def survive(self, state: Nsga2State, members: Population) -> Ints:
         rows = best_first(members, self.size)
@@ -133,7 +142,7 @@ class Nsga2(Generational[Nsga2State]):
 
 def _affordable(problem: Problem, horizon: int) -> int:
     """The population that a budget can bring to the front."""
-    return max(isqrt(horizon * len(problem.objectives)) // 4, 12)
+    return max(isqrt(horizon * len(problem.objectives)) // 4, _SIZE[0])
 
 
 def _variation(settings: Any, problem: Problem) -> Variation:

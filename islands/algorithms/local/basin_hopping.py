@@ -1,17 +1,19 @@
-"""The stage for jobs with numbers, built on the runs of islands.algorithms.numeric."""
+"""Basin hopping (Wales and Doye, 1997) over options and integers: change one, and refit the other numbers to it."""
 
 from dataclasses import dataclass, field
-from math import inf, isqrt
+from math import inf
+from typing import Any
 
 import numpy as np
 
-from islands.algorithms.discrete.stage import News, Stage
+from islands.algorithms.base import Context, Demand
 from islands.algorithms.numeric import quasi_newton
 from islands.algorithms.numeric.box import Box
 from islands.algorithms.numeric.cma import Cma, usual_size
-from islands.algorithms.numeric.lshade import Shade
+from islands.algorithms.numeric.member import incumbent, record_of
 from islands.algorithms.numeric.quasi_newton import QuasiNewton
-from islands.algorithms.record import leader, standing
+from islands.algorithms.overlapping import Overlapping
+from islands.algorithms.record import Noise, Record, leader, standing
 from islands.core.arrays import Floats, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import generator
@@ -20,144 +22,145 @@ from islands.operators.sampling import sample
 from islands.space import Space
 from islands.space.layout import STRING_KINDS
 
-Run = Cma | QuasiNewton | Shade
+_NO_CHANGE = [-1, 0]
+_ROUNDING = 1e-9  # a smaller relative gain is none
 
+# These are tuned, on the TUNING problems of benchmarks.mixed_problems.
 _MOST_CHANGES = 100  # in one round of hops
 _MOST_OPTIONS = 16  # of one gene, in that round
-_NO_CHANGE = [-1, 0]
-_FIRST_EVOLUTION = 200  # evaluations for each gene
-_SHORTEST_EVOLUTION = 100  # the same, for one that follows hops
+_NEW_BASIN = 1e-4  # the relative gain after which every change is worth trying again
+_SINGLE_ROUNDS = 2  # after these, hops redraw other genes as well
+_SIGMA, _NARROWING, _NARROWING_IN_PLACE = 0.2, 0.25, 0.01  # of CMA-ES, and the most that it may be narrowed by
 
 
-@stored("discrete.numbers")
+def string_box(space: Space) -> Box:
+    """All genes but permutations, with options as integers."""
+    numbers = Box.of(space)
+    width = max(block.columns.stop for block in space.blocks if block.kind in STRING_KINDS)
+    integer = np.append(numbers.integer, np.ones(width - numbers.width, np.bool_))
+    return Box.between(space.low[:width], space.high[:width], integer)
+
+
+def completed(first_genes: Floats, row: Floats) -> Floats:
+    """Rows of these first genes, and of the rest from `row`."""
+    if first_genes.shape[1] == len(row):
+        return first_genes
+    rows = row[None].repeat(len(first_genes), axis=0)
+    rows[:, : first_genes.shape[1]] = first_genes
+    return rows
+
+
+def narrowed(scored: Scored, width: int) -> Scored:
+    """With only the first genes."""
+    if scored.genes.shape[1] == width:
+        return scored
+    return Scored(scored.genes[:, :width].copy(), scored.objectives, scored.violation, scored.excess, scored.equalities)
+
+
+@stored("basin-hopping.hop")
 @dataclass(slots=True)
-class Cycle:
-    held: Floats  # a row that supplies the genes which the searcher does not vary
-    searcher: Run | None = None
-    found: Population | None = None  # the searcher's best
-    evolutions: int = 0
-    hops_end: int = 0  # in the island's evaluations
-    refined: list[float] = field(default_factory=lambda: [inf, inf])  # the standing of the best when last refined
+class Hop:
+    genes: Floats  # of which the run varies the numbers
+    run: Cma | QuasiNewton
+    columns: int  # of constraints, when it began
+    is_waiting: bool = False
+
+
+@stored("basin-hopping")
+@dataclass(slots=True)
+class HoppingState:
+    hops: dict[int, Hop] = field(default_factory=dict)  # under way, by number
+    begun: int = 0
+    refined: list[float] = field(default_factory=lambda: [inf, inf])  # the best standing that a descent has had
+    basin: list[float] = field(default_factory=lambda: [inf, inf])  # that of the best when `changes` were last reset
     changes: list[list[int]] = field(default_factory=list)  # still to be tried: a gene and its new value
     rounds: int = 0  # through the changes, since the best last moved
+    noise: Noise | None = None
+    knows_noise: bool = False
 
 
-class Numbers(Stage[Cycle]):
-    """Alternates two searches. Differential evolution starts afresh over all genes but permutations, with options as
-    whole numbers. Then each hop changes one option or whole number of the best, fits the other numbers to it, and
-    gives up once that cannot win. Every new best is refined to the last digits."""
+class BasinHopping(Overlapping[HoppingState]):
+    """Each hop starts from the best, and gives up once it cannot win. Every new best is refined to the last digits.
+    Spare workers get further hops."""
 
-    def __init__(self, space: Space, size: int, horizon: int, constrained: bool, portion: float) -> None:
-        """`portion` is the part of the island's evaluations that it can count on."""
-        super().__init__(space, size, horizon)
-        self.portion = portion
-        self.numbers = Box.of(space)
-        width = max(block.columns.stop for block in space.blocks if block.kind in STRING_KINDS)
-        whole = np.append(self.numbers.integer, np.ones(width - self.numbers.width, np.bool_))
-        self.strings = Box.between(space.low[:width], space.high[:width], whole)
-        self.can_descend = (
-            0 < len(self.numbers.reals) <= (quasi_newton.WIDEST_CONSTRAINED if constrained else quasi_newton.WIDEST)
-        )
-        self.changeable = np.flatnonzero(whole & (self.strings.low < self.strings.high))
-        if not self.can_descend:
-            self.changeable = self.changeable[self.changeable >= self.numbers.width]
+    def __init__(self, settings: Any, context: Context) -> None:
+        super().__init__(settings, context)
+        self._numbers, self._strings = Box.of(self.space), string_box(self.space)
+        widest = quasi_newton.WIDEST_CONSTRAINED if self.problem.constrained else quasi_newton.WIDEST
+        self._descends = 0 < len(self._numbers.reals) <= widest
+        changeable = np.flatnonzero(self._strings.integer & (self._strings.low < self._strings.high))
+        self._changeable = changeable if self._descends else changeable[changeable >= self._numbers.width]
 
-    def start(self, news: News, first: Scored, rng: Rng) -> Cycle:
-        return Cycle(news.best.genes[0].copy())
+    def state_bytes(self) -> int:
+        return 3 * 8 * self._numbers.width * min(self._numbers.width, quasi_newton.WIDEST)
 
-    def ask(self, memory: Cycle, news: News, rng: Rng) -> Floats:
-        if memory.searcher is None or memory.searcher.done:
-            memory.searcher, memory.found = self._next_searcher(memory, news, rng), None
-        if isinstance(memory.searcher, Shade):
-            varied = memory.searcher.ask(self.strings, rng, self.size)
-        else:
-            varied = memory.searcher.ask(self.numbers, rng)
-        if varied.shape[1] == self.space.width:
-            return varied
-        rows = memory.held[None].repeat(len(varied), axis=0)
-        rows[:, : varied.shape[1]] = varied
-        return rows
+    def begin(self, rng: Rng) -> HoppingState:
+        return HoppingState(knows_noise=not self.problem.has_evaluator)
 
-    def tell(self, memory: Cycle, news: News, scored: Scored, rng: Rng) -> None:
-        assert memory.searcher is not None
-        box = self.strings if isinstance(memory.searcher, Shade) else self.numbers
-        varied = np.ascontiguousarray(scored.genes[:, : box.width])
-        own = Scored(varied, scored.objectives, scored.violation, scored.excess, scored.equalities)
-        if isinstance(memory.searcher, Shade):
-            memory.searcher.tell(own, rng)
-        else:
-            memory.searcher.tell(box, own)
-        row = leader(scored.objectives, scored.violation)
-        if memory.found is None or standing(scored, row) < standing(memory.found):
-            memory.found = scored.take([row])
+    def propose(self, state: HoppingState, count: int, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
+        """The notes are the hop's number."""
+        record = record_of(demand)
+        number = next((number for number, hop in state.hops.items() if not hop.is_waiting), state.begun)
+        if number == state.begun:
+            if not len(record.best):
+                return record.pending[:0], None
+            state.hops[number] = Hop(*self._next_hop(state, record, rng), record.best.excess.shape[1])
+            state.begun += 1
+        hop = state.hops[number]
+        hop.is_waiting = True
+        return completed(hop.run.ask(self._numbers, rng), hop.genes), number
 
-    def accept(self, memory: Cycle, news: News, migrants: Population) -> None:
-        if isinstance(memory.searcher, Shade) and self.strings.width == self.space.width:
-            memory.searcher.adopt(migrants.take(migrants.ranking()[:1]))
+    def update(self, state: HoppingState, notes: Any, scored: Scored, rng: Rng) -> None:
+        hop = state.hops[notes]
+        run, hop.is_waiting = hop.run, False
+        if scored.excess.shape[1] == hop.columns:
+            run.tell(self._numbers, narrowed(scored, self._numbers.width))
+        if isinstance(run, QuasiNewton):
+            state.refined = min(state.refined, list(standing(scored, leader(scored.objectives, scored.violation))))
+            if not (state.knows_noise or run.measuring):
+                state.noise, state.knows_noise = run.noise, True
+        if run.done or scored.excess.shape[1] != hop.columns:
+            del state.hops[notes]
 
-    def _next_searcher(self, cycle: Cycle, news: News, rng: Rng) -> Run:
-        violation, value = standing(news.best)
-        rival = value if violation == 0 else inf
-        cycle.held = news.best.genes[0].copy()
-        left = self.horizon - news.spent if news.spent < self.horizon else news.spent
-        if cycle.searcher is None and left > news.spent:
-            return self._evolution(cycle, news, left, rng)
+    def immigrate(self, state: HoppingState, results: Population, rng: Rng) -> None:
+        """It takes the best from the record."""
 
-        if self.can_descend and isinstance(cycle.searcher, Shade) and cycle.found is not None:
-            cycle.held = cycle.found.genes[0].copy()
-            return self._descent(cycle.held, inf if standing(cycle.found) == (violation, value) else rival)
-        if [violation, value + 1e-9 * abs(value)] < cycle.refined:
-            found = standing(cycle.found) if cycle.found and isinstance(cycle.searcher, QuasiNewton) else (inf, inf)
-            if self.can_descend and found > (violation, value + 1e-9 * abs(value)):
-                cycle.refined = [violation, value]
-                cycle.changes, cycle.rounds = [], 0
-                return self._descent(cycle.held, inf)
-            if [violation, value + 1e-4 * abs(value)] < cycle.refined:
-                cycle.changes, cycle.rounds = [], 0
-            cycle.refined = [violation, value]
-        ended = news.spent >= cycle.hops_end or cycle.rounds > 3
-        if ended and left * self.portion > _SHORTEST_EVOLUTION * self.strings.width:
-            return self._evolution(cycle, news, left, rng)
-        return self._hop(cycle, rival, rng)
+    def members(self, state: HoppingState) -> Population:
+        return Population.empty(self.space.width, 1)
 
-    def _evolution(self, cycle: Cycle, news: News, left: int, rng: Rng) -> Run:
-        """Each run is twice as long as the last, and one ends shortly before the horizon."""
-        left = round(left * self.portion)
-        budget = _FIRST_EVOLUTION * self.strings.width << min(cycle.evolutions, 40)
-        if left < 2.5 * budget:
-            budget = round(0.75 * left)
-        members = min(max(round(0.8 * isqrt(budget)), 8), 500, 2**20 // self.strings.width + 4)
-        shade = Shade.begin(self.strings, members, self.size, budget, False, rng)
-        if not cycle.evolutions:
-            shade.members.genes[0] = cycle.held[: self.strings.width]
-        cycle.evolutions += 1
-        cycle.hops_end = news.spent + round(1.5 * budget / self.portion)
-        return shade
+    def _next_hop(self, state: HoppingState, record: Record, rng: Rng) -> tuple[Floats, Cma | QuasiNewton]:
+        (violation, value), genes = standing(record.best), record.best.genes[0].copy()
+        if [violation, value + _NEW_BASIN * abs(value)] < state.basin:
+            state.basin, state.changes, state.rounds = [violation, value], [], 0
+        if self._descends and [violation, value + _ROUNDING * abs(value)] < state.refined:
+            state.refined = [violation, value]
+            return genes, self._descent(state, genes, inf)
+        found, record.unpolished = record.unpolished, None
+        if self._descends and found and standing(found) > (violation, value):
+            return found.genes[0].copy(), self._descent(state, found.genes[0], incumbent(record))
 
-    def _hop(self, cycle: Cycle, rival: float, rng: Rng) -> Run:
-        chance, genes, box = generator(rng), cycle.held, self.numbers
-        if not cycle.changes:
-            cycle.changes = self._changes(genes, chance)
-            cycle.rounds += 1
-        column, option = cycle.changes.pop()
+        chance, box = generator(rng), self._numbers
+        if not state.changes:
+            state.changes, state.rounds = self._changes(genes, chance), state.rounds + 1
+        column, option = state.changes.pop()
         if column >= 0:
             genes[column] = option
-        if cycle.rounds > 2:  # single changes have failed twice over
-            redrawn = np.flatnonzero(chance.random(self.strings.width) < chance.random() ** 2)
+        if state.rounds > _SINGLE_ROUNDS:
+            redrawn = np.flatnonzero(chance.random(self._strings.width) < chance.random() ** 2)
             genes[redrawn] = sample(self.space, 1, rng)[0, redrawn]
-        # Descent is much the cheaper, but it holds whole numbers and stops at the nearest dip.
-        if self.can_descend and column >= 0 and (column < box.width or cycle.rounds % 2):
-            return self._descent(genes, rival)
-        sigma = 0.2 * (0.25 if column >= 0 else 0.01) ** chance.random()
-        cma = Cma.begin(box, genes[: box.width], sigma, usual_size(box.width))
-        cma.progress.incumbent = rival
-        return cma
+        # Descent is much the cheaper, but it holds integers and stops at the nearest dip.
+        if self._descends and column >= 0 and (column < box.width or state.rounds % 2):
+            return genes, self._descent(state, genes, incumbent(record))
+        sigma = _SIGMA * (_NARROWING if column >= 0 else _NARROWING_IN_PLACE) ** chance.random()
+        run = Cma.begin(box, genes[: box.width], sigma, usual_size(box.width))
+        run.progress.incumbent = incumbent(record)
+        return genes, run
 
     def _changes(self, genes: Floats, chance: np.random.Generator) -> list[list[int]]:
         changes = []
-        for column in chance.permutation(self.changeable)[:_MOST_CHANGES].tolist():
+        for column in chance.permutation(self._changeable)[:_MOST_CHANGES].tolist():
             value, low, high = int(genes[column]), int(self.space.low[column]), int(self.space.high[column])
-            if column < self.numbers.width:
+            if column < self._numbers.width:
                 options = [value - 1, value + 1]
             else:
                 options = chance.choice(high + 1, min(high + 1, _MOST_OPTIONS), replace=False).tolist()
@@ -166,5 +169,6 @@ class Numbers(Stage[Cycle]):
         changes.insert(chance.integers(len(changes) + 1), list(_NO_CHANGE))
         return changes
 
-    def _descent(self, genes: Floats, rival: float) -> Run:
-        return QuasiNewton(genes[: self.numbers.width].copy(), 1, rival)
+    def _descent(self, state: HoppingState, genes: Floats, to_beat: float) -> QuasiNewton:
+        point = genes[: self._numbers.width].copy()
+        return QuasiNewton(point, incumbent=to_beat, noise=state.noise, measuring=not state.knows_noise)

@@ -1,11 +1,13 @@
-"""Gene-pool optimal mixing (Thierens and Bosman, 2011), for bits and choices that pay only in groups."""
+"""GOMEA, gene-pool optimal mixing (Thierens and Bosman, 2011), for bits and choices that pay only in groups."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from islands.algorithms.discrete.stage import News, Stage
+from islands.algorithms.base import Demand
 from islands.algorithms.local.moves import copy_row
+from islands.algorithms.overlapping import Overlapping
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import below, generator
@@ -13,77 +15,90 @@ from islands.core.serialization import stored
 from islands.kernels.decorators import kernel
 from islands.operators.sampling import sample
 
-WIDEST = 1_000  # genes: learning the groups takes time and memory that grow with their square
+WIDEST = 1_000  # genes: learning the linkage takes time and memory that grow with their square
+_MOST_GENES = 2**19  # in a population
+
+# These are tuned, on drawn instances of benchmarks.combinatorial.
 _FIRST_MEMBERS = 32
-_MOST_GENES = 2**19
 _DONOR_TRIES = 4
+_MOST_CLIMBS = 4  # over each gene, in the first sweep
+_MEMBERS_PER_GAIN = 8  # a sweep with fewer gains is a population's last
+_TOURNAMENTS = 4  # for each member, to choose the rows from which linkage is learnt
 
 
-@stored("discrete.mixing")
+@stored("gomea")
 @dataclass(slots=True)
-class Pool:
+class GomeaState:
     """In a sweep every member tries each group in turn, and keeps a change that is no worse. The first sweep climbs
     gene by gene; later ones copy groups from other members."""
 
     members: Population
     order: Ints  # of the genes, in which every group is one stretch
     groups: Ints  # (n, 2): where each starts and stops in `order`
-    owners: Ints  # the member behind each row in hand
     step: int = 0  # group * members + member
-    sweep: int = 0
+    climbing: bool = True
     gains: int = 0  # in this sweep
+    batches_out: int = 0
 
 
-class Mixing(Stage[Pool]):
+class Gomea(Overlapping[GomeaState]):
     """Runs populations that double in size, each until it stops improving."""
 
-    share = 0.2
-    winning_share = 2.0
+    def usual_parallelism(self) -> int:
+        return self.size
 
-    def start(self, news: News, first: Scored, rng: Rng) -> Pool:
-        pool = Pool(Population.empty(0, 1), np.arange(0), np.arange(0), np.arange(0))
-        self._refill(pool, _FIRST_MEMBERS, rng)
-        return pool
+    def state_bytes(self) -> int:
+        return 8 * (min(_MOST_GENES, self.context.horizon) + 3 * self.space.width**2)
 
-    def ask(self, memory: Pool, news: News, rng: Rng) -> Floats:
-        count = min(self.size, len(memory.members.genes))
-        rows, owners = np.empty((count, self.space.width)), np.empty(count, np.int64)
+    def begin(self, rng: Rng) -> GomeaState:
+        state = GomeaState(Population.empty(self.space.width, 1), np.arange(0), np.arange(0))
+        self._restart(state, max(_FIRST_MEMBERS, self.size), rng)
+        return state
+
+    def propose(self, state: GomeaState, count: int, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
+        """The notes are the member behind each row."""
         while True:
-            made, memory.step = _vary(
-                memory.members.genes, self.space.high, memory.order, memory.groups, memory.step, memory.sweep == 0,
-                rows, owners, rng,
-            )  # fmt: skip
-            if made:
-                memory.owners = owners[:made]
-                return rows[:made]
-            self._end_sweep(memory, rng)
+            genes = state.members.genes
+            owners, linkage = np.empty(min(count, len(genes)), np.int64), (state.order, state.groups)
+            rows, state.step = _vary(genes, self.space.high, linkage, state.step, state.climbing, owners, rng)
+            if len(rows) or state.batches_out:
+                state.batches_out += len(rows) > 0
+                return rows, owners[: len(rows)]
+            self._end_sweep(state, rng)
 
-    def tell(self, memory: Pool, news: News, scored: Scored, rng: Rng) -> None:
-        members = memory.members
-        memory.gains += _keep(
-            members.genes, members.objectives, members.violation, memory.owners, scored.genes, scored.objectives,
+    def update(self, state: GomeaState, notes: Any, scored: Scored, rng: Rng) -> None:
+        members = state.members
+        state.batches_out -= 1
+        state.gains += _keep(
+            members.genes, members.objectives, members.violation, notes, scored.genes, scored.objectives,
             scored.violation,
         )  # fmt: skip
 
-    def _refill(self, pool: Pool, count: int, rng: Rng) -> None:
+    def immigrate(self, state: GomeaState, results: Population, rng: Rng) -> None:
+        """One good outsider would take a population over before it had learnt the linkage."""
+
+    def members(self, state: GomeaState) -> Population:
+        return state.members
+
+    def _restart(self, state: GomeaState, count: int, rng: Rng) -> None:
         width = self.space.width
         count = min(count, _MOST_GENES // width)
-        pool.members = Population(sample(self.space, count, rng), np.full((count, 1), np.inf), np.full(count, np.inf))
-        pool.order = generator(rng).permutation(width)
-        starts = np.tile(np.arange(width), int(min(self.space.high.max(), 4)) or 1)
-        pool.groups = np.vstack([[0, 0], np.column_stack([starts, starts + 1])])  # the empty group scores the member
-        pool.step = pool.sweep = pool.gains = 0
+        state.members = Population(sample(self.space, count, rng), np.full((count, 1), np.inf), np.full(count, np.inf))
+        state.order = generator(rng).permutation(width)
+        starts = np.tile(np.arange(width), int(min(self.space.high.max(), _MOST_CLIMBS)) or 1)
+        state.groups = np.vstack([[0, 0], np.column_stack([starts, starts + 1])])  # the empty group scores the member
+        state.step, state.climbing, state.gains = 0, True, 0
 
-    def _end_sweep(self, pool: Pool, rng: Rng) -> None:
-        count = len(pool.members.genes)
-        if pool.gains <= count // 8:
-            self._refill(pool, 2 * count, rng)
+    def _end_sweep(self, state: GomeaState, rng: Rng) -> None:
+        count = len(state.members)
+        if state.gains <= count // _MEMBERS_PER_GAIN:
+            self._restart(state, 2 * count, rng)
             return
         chance = generator(rng)
-        better = pool.members.ranking()[np.minimum(*chance.integers(count, size=(2, 4 * count)))]
-        pool.order, groups = linkage_tree(pool.members.genes[better], chance)
-        pool.groups = chance.permutation(groups)
-        pool.step, pool.sweep, pool.gains = 0, pool.sweep + 1, 0
+        better = state.members.ranking()[np.minimum(*chance.integers(count, size=(2, _TOURNAMENTS * count)))]
+        state.order, groups = linkage_tree(state.members.genes[better], chance)
+        state.groups = chance.permutation(groups)
+        state.step, state.climbing, state.gains = 0, False, 0
 
 
 def linkage_tree(genes: Floats, chance: np.random.Generator) -> tuple[Ints, Ints]:
@@ -108,11 +123,11 @@ def linkage_tree(genes: Floats, chance: np.random.Generator) -> tuple[Ints, Ints
 
 @kernel
 def _vary(
-    genes: Floats, high: Floats, order: Ints, groups: Ints, step: int, climbing: bool, rows: Floats, owners: Ints,
-    rng: Rng,
-) -> tuple[int, int]:  # fmt: skip
-    """Fills rows from `step` on, at most one for each member. Returns how many, and the next step."""
-    made, count = 0, len(genes)
+    genes: Floats, high: Floats, linkage: tuple[Ints, Ints], step: int, climbing: bool, owners: Ints, rng: Rng
+) -> tuple[Floats, int]:
+    """Makes rows from `step` on, at most one a member, and notes their owners. Returns them and the next step."""
+    order, groups = linkage
+    rows, made, count = np.empty((len(owners), genes.shape[1])), 0, len(genes)
     while made < len(rows) and step < len(groups) * count and not (made and step % count == owners[0]):
         owner, start, stop = step % count, groups[step // count, 0], groups[step // count, 1]
         donor, differs = owner, climbing
@@ -131,7 +146,7 @@ def _vary(
             owners[made] = owner
             made += 1
         step += 1
-    return made, step
+    return rows[:made], step
 
 
 @kernel

@@ -1,17 +1,25 @@
-"""Moves infeasible points onto their constraints, by Newton steps on slopes fitted to recent evaluations.
+"""Moves infeasible points onto their constraints, by Newton steps on slopes fitted to recent evaluations:
+gradient-based repair (Chootinan and Chen, 2006).
 
 Without it an equality leaves a population no room: hardly any child lands within the tolerance.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from islands.algorithms.evolutionary.pareto.samples import LARGEST, Samples
-from islands.core.arrays import Bools, Floats
+from islands.core.arrays import Bools, Floats, Ints
+from islands.core.serialization import stored
 from islands.kernels.decorators import kernel
 
 _MOST_NUMBERS = 500
 _MOST_SLOPES = 20_000
 _MOST_VALUES = 4_000_000  # in one array
+_LARGEST = 1e100  # so that squares and sums stay finite
+
+# These are tuned, on other instances of benchmarks.fronts.
+_SAMPLES, _SAMPLES_PER_NUMBER = 200, 2
+_LINEAR = 1e-5  # the misfit, as a share of a constraint's range, below which one slope serves all points
 _SWEEPS = 100
 _INSIDE = 0.01  # how far past an inequality's boundary to aim, as a share of the excess
 
@@ -20,18 +28,30 @@ def can_repair(numbers: int, constraints: int) -> bool:
     return numbers <= _MOST_NUMBERS and 0 < numbers * constraints <= _MOST_SLOPES
 
 
-def remember(samples: Samples, points: Floats, excess: Floats) -> None:
-    samples.add(points, excess, 200 + 2 * points.shape[1])
+@stored("repair.samples")
+@dataclass(slots=True)
+class Samples:
+    """The latest evaluations."""
+
+    points: Floats
+    values: Floats  # the constraints' excesses
+
+    def add(self, points: Floats, excess: Floats) -> None:
+        if excess.shape[1] != self.values.shape[1]:  # until one has not failed, their number is not known
+            self.points, self.values = points[:0], excess[:0]
+        room = _SAMPLES + _SAMPLES_PER_NUMBER * points.shape[1]
+        self.points = np.concatenate([self.points, points])[-room:]
+        self.values = np.concatenate([self.values, excess.clip(-_LARGEST, _LARGEST)])[-room:]
 
 
-def repaired(samples: Samples, points: Floats, excess: Floats, movable: Bools, work: float) -> Floats:
+def repaired(samples: Samples, points: Floats, excess: Floats, equalities: Ints, movable: Bools, work: float) -> Floats:
     """The first few points, moved within the unit box: all under linear constraints, else as many as `work`
     multiplications pay for."""
-    excess = excess.clip(-LARGEST, LARGEST)
+    excess = excess.clip(-_LARGEST, _LARGEST)
     slopes = _slopes(samples, points[:1], excess[:1])
     misfit = np.abs((samples.points - points[0]) @ slopes[0].T + excess[0] - samples.values).max(axis=0)
     spans = np.ptp(samples.values, axis=0)
-    if (misfit > 1e-5 * spans).any():
+    if (misfit > _LINEAR * spans).any():
         each = samples.points.size + samples.values.size
         count = max(min(int(work / (each * points.shape[1])), _MOST_VALUES // each), 1)
         points, excess = points[:count], excess[:count]
@@ -39,9 +59,8 @@ def repaired(samples: Samples, points: Floats, excess: Floats, movable: Bools, w
 
     # The two columns of an equality leave only a thin slab between them: aim at its middle.
     margins = _INSIDE * excess.clip(0) + 1e-14 * spans
-    sums = samples.values[:, 1:] + samples.values[:, :-1]
-    for column in np.flatnonzero(np.ptp(sums, axis=0) <= 1e-9 * spans[1:]):
-        margins[:, column : column + 2] = margins[:, column : column + 2].clip(max=abs(sums[0, column]) / 2)
+    pairs = np.add.outer(equalities, [0, 1])
+    margins[:, pairs] = margins[:, pairs].clip(max=np.abs(excess[0, pairs].sum(axis=1, keepdims=True)) / 2)
     return _project(points, np.ascontiguousarray(slopes * movable), excess, margins)
 
 

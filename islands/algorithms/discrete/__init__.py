@@ -1,1 +1,0 @@
-"""What `auto` does with bits, choices and permutations, alone or mixed with numbers. docs/discrete.md says why."""
