@@ -52,5 +52,5 @@ def test_an_optimum_on_the_boundary_is_found():
         "define": {"slack": "0.6 - (a + b + c)"},
         "constraints": ["a + b + c <= 0.6", "slack >= 0"],
     }
-    best = islands.run(job | {"seed": 1, "stop": {"evaluations": 2000}})["best"]
+    best = islands.run(job | {"seed": 1, "stop": {"evaluations": 500}})["best"]
     assert best["feasible"] and best["variables"] == {"a": 0.1, "b": 0.2, "c": 0.3}
