@@ -152,6 +152,13 @@ class JobHandle:
             except httpx.TransportError as error:
                 self._connection.pause(error)
 
+    def change(
+        self, *, name: str | None = None, priority: int | None = None, parallelism: int | str | None = None
+    ) -> Data:
+        """Changes those that are given, and returns the status. `parallelism` is a number or "auto"."""
+        changes = plain({"name": name, "priority": priority, "parallelism": parallelism})
+        return self._connection.request("PATCH", self._path, content=json.dumps(changes)).json()
+
     def cancel(self) -> Data:
         """Stops the job, keeping its result and state, and returns its status."""
         return self._connection.request("POST", f"{self._path}/cancel").json()

@@ -44,12 +44,16 @@ def _line_writer(console: Console) -> Show:
 
 def _say(status: Mapping[str, Any]) -> str:
     parts = [f"{status['evaluations']:,} evaluations"] if status["evaluations"] or not status.get("waiting") else []
+    if status.get("busy"):
+        parts.append(f"{status['busy']:,} running")
     if status.get("best"):
         parts.append(f"best {headline(status['best'])}")
     if failed := sum(status.get("failures", {}).values()):
         parts.append(f"{failed:,} failed")
+    if not status.get("repeatable", True):
+        parts.append("not repeatable")
     if status.get("waiting"):
         parts.append(f"waiting: {status['waiting']}")
     elif status.get("seconds_left"):
         parts.append(f"{duration(status['seconds_left'])} left")
-    return printable(", ".join(parts))
+    return printable("\n".join([", ".join(parts), *status.get("notes", ())]))

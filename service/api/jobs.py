@@ -13,7 +13,7 @@ from islands.errors import JobError
 from islands.spec.base import parse
 from service.api.bodies import json_reply, parse_table, read_body, stream_body
 from service.api.context import Control, wait_for
-from service.api.schema import Resumption, body_of
+from service.api.schema import Changes, Resumption, body_of
 from service.controller import Controller
 from service.store.jobs import ENDED, State, summary
 
@@ -58,6 +58,14 @@ async def status(
         with request.app.state.endings.of(id) as ended:
             if control.find(id)[0].state not in ENDED:
                 await wait_for(ended, wait)
+    return _status_reply(control, id)
+
+
+@router.patch("/jobs/{id}", openapi_extra=body_of("Changes", required=True))
+async def change(request: Request, control: Control, id: str) -> Response:
+    """Changes the name, priority or parallelism of a job in any state. The last makes it no longer repeatable."""
+    asked = parse(Changes, parse_table(await read_body(request, 2**16), request))
+    await run_in_threadpool(control.change, id, asked.name, asked.priority, asked.parallelism)
     return _status_reply(control, id)
 
 

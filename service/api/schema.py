@@ -8,14 +8,22 @@ from pydantic.json_schema import models_json_schema
 
 from islands.algorithms import ALGORITHMS
 from islands.applications import APPLICATIONS
-from islands.spec.base import Model
-from islands.spec.job import Job, Stop
+from islands.spec.base import Model, Whole
+from islands.spec.job import Job, Parallelism, Stop
 
 _REFERENCE = "#/components/schemas/{model}"
 
 
 class Resumption(Model):
     stop: Stop | None = None
+
+
+class Changes(Model):
+    """What is left out stays as it is."""
+
+    name: str | None = None
+    priority: Whole | None = None
+    parallelism: Parallelism | None = None
 
 
 def body_of(model: str | None, required: bool) -> dict[str, Any]:
@@ -32,7 +40,7 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
         return app.openapi_schema
     algorithms = {name: ALGORITHMS.find(name).Settings for name in ALGORITHMS}
     problems = [APPLICATIONS.find(name).problem.Spec for name in APPLICATIONS]
-    models: list[type[Model]] = [Job, Resumption, *algorithms.values(), *problems]
+    models: list[type[Model]] = [Job, Resumption, Changes, *algorithms.values(), *problems]
     references, definitions = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
     keys = definitions["$defs"]["Job"]["properties"]
     named = [

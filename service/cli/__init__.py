@@ -23,6 +23,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "list": reading.list_jobs,
     "plot": reading.plot,
     "compare": compare.compare,
+    "set": running.change,
     "cancel": running.cancel,
     "resume": running.resume,
     "delete": running.delete,

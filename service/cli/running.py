@@ -1,4 +1,4 @@
-"""The commands that start, stop and remove jobs."""
+"""The commands that start, change, stop and remove jobs."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from islands.plots import check_plot
 from service.cli import views
 from service.cli.connect import Id, Url, connect, open_job, url_option
 from service.cli.runs import KeptRun
-from service.cli.terminal import Data, Exit, Json, note, print_json
+from service.cli.terminal import Data, Exit, Json, fail, note, print_json
 
 JobFile = Annotated[Path, Argument(metavar="JOB", help="A .toml or .json job file.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Replaces the job's seed.")]
@@ -103,6 +103,30 @@ def resume(
             _follow(handle, url, json, plot, hosted=kept is not None)
         else:
             (print_json if json else views.show_status)(handle.status())
+
+
+def change(
+    id: Id,
+    name: Annotated[str | None, Option(metavar="TEXT", help="A label for lists and the dashboard.")] = None,
+    priority: Annotated[int | None, Option(metavar="N", help="Freed workers go to the highest.")] = None,
+    parallelism: Annotated[
+        str | None, Option(metavar="N|auto", help="How many calls run at once. The job is then not repeatable.")
+    ] = None,
+    url: Url = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Change a job's name, priority or parallelism, even while it runs.
+
+    Example: islands set ID --parallelism auto
+    """
+    calls = int(parallelism) if parallelism and parallelism.isdecimal() else parallelism
+    if isinstance(calls, str) and calls != "auto":
+        fail(f"--parallelism takes a number of calls or auto, not {calls!r}", Exit.BAD_INPUT)
+    if not (changes := _given(name=name, priority=priority, parallelism=calls)):
+        fail("say what to change, with --name, --priority or --parallelism", Exit.BAD_INPUT)
+    with open_job(id, url, data) as handle:
+        (print_json if json else views.show_status)(handle.change(**changes))
 
 
 def cancel(id: Id, url: Url = None, json: Json = False, data: Data = None) -> None:

@@ -91,11 +91,15 @@ def _show_summary(status: Data) -> None:
         detail = f", {status['progress'] or 0:.0%} done"
         detail += f", about {duration(status['seconds_left'])} left" if status.get("seconds_left") else ""
     say(_text(status["name"] or "job", "bold"), f" {status['id']}: ", _text(state, _COLOURS[state]), detail)
-    calls = f" ({status['calls']:,} calls)" if status["spec"].get("evaluator") else ""
+    busy = f", {status['busy']:,} running" if status["busy"] else ""
+    calls = f" ({status['calls']:,} calls{busy})" if status["spec"].get("evaluator") else ""
     say(
         f"{status['evaluations']:,} evaluations{calls}, generation {status['generation']:,}, "
-        f"{duration(status['seconds'])}, seed {status['spec']['seed']}"
+        f"{duration(status['seconds'])}, seed {status['spec']['seed']}, ",
+        "repeatable" if status["repeatable"] else "not repeatable",
     )
+    for remark in status["notes"]:
+        say(_text("note: ", "yellow"), remark)
     if status.get("waiting"):
         say(_text("waiting: ", "yellow"), status["waiting"])
     if failures := [f"{count:,} {failure}" for failure, count in status["failures"].items() if count]:

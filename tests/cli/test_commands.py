@@ -69,6 +69,30 @@ def test_the_life_of_a_job(islands, service):
     assert "no job" in islands("status", id, code=1).err
 
 
+def test_a_running_job_can_be_changed(islands, service):
+    job = with_model("time.sleep(0.2); return float(x @ x)", parallelism=1, stop={"evaluations": 10**6})
+    id = islands("submit", job).out.strip()
+    try:
+        assert ", repeatable" in islands("set", id, "--name", "wing", "--priority", -2).out
+        eventually(lambda: "1 running" in islands("status", id).out)
+        assert "not repeatable" in islands("set", id, "--parallelism", 3).out
+        eventually(lambda: "3 running" in islands("status", id).out)
+        spec = json.loads(islands("set", id, "--parallelism", "auto", "--json").out)["spec"]
+        assert (spec["name"], spec["priority"], spec["parallelism"]) == ("wing", -2, "auto")
+        assert "auto" in islands("set", id, "--parallelism", "lots", code=2).err
+        assert "--priority" in islands("set", id, code=2).err
+        refusal = service.http.patch(f"/v1/jobs/{id}", json={"seed": 2})
+        assert (refusal.status_code, refusal.json()["error"]["field"]) == (422, "seed")
+    finally:
+        islands("cancel", id)
+
+
+def test_a_status_shows_its_notes(islands):
+    id = json.loads(islands("run", SPHERE | {"stop": {"generations": 3}}, "--json").out)["id"]
+    [remark] = json.loads(islands("status", id, "--json").out)["notes"]
+    assert f"note: {remark}" in islands("status", id).out
+
+
 def test_commands_about_the_service(islands, service):
     assert "of 3 workers" in islands("workers").out
     assert islands("token").out == service.token + "\n"

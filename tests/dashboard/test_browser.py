@@ -68,6 +68,10 @@ def test_a_job_is_submitted_watched_cancelled_resumed_downloaded_and_deleted(pag
         drawn = chart.get_attribute("data-points")
         expect(chart).not_to_have_attribute("data-points", drawn)
         expect(panel(page, "Islands").locator(".edge")).to_have_count(3)
+        expect(page.locator(".tiles")).to_contain_text(re.compile(r"calls, \d+ running"))
+        expect(page.locator(".tiles")).not_to_contain_text("not repeatable")
+        job.change(parallelism="auto")
+        expect(page.locator(".tiles")).to_contain_text("not repeatable")
         press(page, "Cancel")
         expect(page.locator("main .badge")).to_have_text("cancelled")
         budget = job.status()["evaluations"] + 60

@@ -15,6 +15,7 @@ export function actionsPanel(path, first, changed, complain) {
   const remove = button("Delete", askDelete, "danger");
   const downloads = { "Result (JSON)": "result", "History (CSV)": "history.csv", "Population (CSV)": "population.csv" };
   if (first.spec.evaluator) downloads["Evaluations (CSV)"] = "evaluations.csv";
+  if (first.objectives.length > 1) downloads["Front (CSV)"] = "front.csv";
   const copy = h("a", { class: "button", href: `#/new?from=${first.id}` }, "Edit a copy");
   const element = h("div", { class: "row" }, cancel, resume, button("Download", askDownload), copy, remove);
 

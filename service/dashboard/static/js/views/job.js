@@ -154,10 +154,11 @@ function jobPage(main, path, first, reopen, signal) {
     status = latest;
     render(state, status.state, badge);
     actions.show(status);
-    notices.hidden = !status.waiting && !status.error;
-    render(notices, [status.waiting, status.error], ([waiting, error]) => [
+    notices.hidden = !status.waiting && !status.error && !status.notes.length;
+    render(notices, [status.waiting, status.error, status.notes], ([waiting, error, notes]) => [
       waiting && h("p", { class: "banner warning" }, `Waiting: ${waiting}`),
       error && h("p", { class: "banner failed mono" }, error),
+      ...notes.map((note) => h("p", { class: "banner" }, note)),
     ]);
     put(tiles, statusTiles(status, spec));
     failures.show(status.causes);
@@ -246,6 +247,8 @@ function statusTiles(status, spec) {
   const failed = failures.reduce((total, [, times]) => total + times, 0);
   const pace = seconds > 0 ? evaluations / seconds : 0;
   const rate = pace >= 1 || !pace ? `${count(Math.round(pace))} a second` : `one every ${duration(1 / pace)}`;
+  const calls = `${count(status.calls)} calls${status.busy ? `, ${count(status.busy)} running` : ""}`;
+  const repeatable = status.repeatable ? "repeatable" : "not repeatable";
   return [
     tile(
       "Best",
@@ -253,8 +256,8 @@ function statusTiles(status, spec) {
       best?.feasible === false ? "infeasible" : objectives.map(({ name }) => name).join(", "),
     ),
     tile("Progress", percent(status.progress), bar(status.progress, "Progress", status.state), outlook(status)),
-    tile("Evaluations", count(evaluations), spec.evaluator ? `${count(status.calls)} calls` : null, rate),
-    tile("Running time", duration(seconds), `generation ${count(status.generation)}`),
+    tile("Evaluations", count(evaluations), spec.evaluator ? calls : null, rate),
+    tile("Running time", duration(seconds), `generation ${count(status.generation)}`, repeatable),
     tile("Failures", count(failed), failures.map(([kind, times]) => `${count(times)} ${kind}`).join(", ") || "none"),
   ];
 }
