@@ -25,7 +25,7 @@ class Noise:
 @stored("record")
 @dataclass(slots=True)
 class Record:
-    """Only the portfolio changes it, apart from the last four fields. Its arrays are replaced, never overwritten."""
+    """Only the portfolio changes it, apart from the last five fields. Its arrays are replaced, never overwritten."""
 
     best: Scored  # none or one, and never a failure
     # Oldest first, failures included. A long run keeps the best and the latest, and one whose evaluations are cheap
@@ -37,6 +37,7 @@ class Record:
     rugged: bool = False  # what the landscape probe found
     separable: bool = False
     noise: Noise | None = None
+    modelled: bool = False  # whether trust regions descend from the best, so that no other local search need
 
     @property
     def least_batch(self) -> int:

@@ -67,6 +67,9 @@ def _to_format_2(connection: sqlite3.Connection) -> None:
         spec = documents["spec"]
         # Format 1 did not record whether the user chose the size, and one island was rarely their choice.
         spec["islands"]["fixed_size"] = spec["islands"]["count"] > 1 or "generations" in spec["stop"]
+        for variable in spec["variables"].values() if spec["initial"] else ():
+            if variable["type"] in ("real", "int"):
+                variable["scale"] = 0  # its stored genes lie evenly between its bounds, however vast
         repeatable = "evaluator" not in spec or "seconds" not in spec["stop"]
         added: dict[str, object] = {
             "waiting": None,

@@ -6,8 +6,10 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from islands.engine.plan import Plan
 from service.settings import StartError
 from service.store.database import Database
 from service.store.migrations import MIGRATIONS
@@ -82,6 +84,20 @@ def test_jobs_of_format_1_that_were_cut_short_go_on_from_their_record(tmp_path):
             for id, before in jobs.items():
                 assert_goes_on(server, id, before, budgets[id])
                 assert any("upgrade" in note for note in server.result(id)["notes"]) == bool(before["evaluations"])
+
+
+def test_vast_bounds_of_format_1_keep_the_meaning_of_their_genes(tmp_path):
+    path = tmp_path / "islands.sqlite"
+    unpack_folder("version-1", tmp_path)
+    with closing(sqlite3.connect(path)) as database, database:
+        id, text = database.execute("SELECT job, json FROM documents WHERE kind = 'spec'").fetchone()
+        job = {"variables": {"x": {"type": "real", "low": -1e20, "high": 1e20}}, "initial": [{"x": 3}], "minimize": "x"}
+        spec = {key: json.loads(text)[key] for key in ("islands", "stop")} | job
+        database.execute("UPDATE documents SET json = ? WHERE job = ? AND kind = 'spec'", (json.dumps(spec), id))
+    Database(path).close()
+    with closing(sqlite3.connect(path)) as database:
+        (text,) = database.execute("SELECT json FROM documents WHERE job = ? AND kind = 'spec'", (id,)).fetchone()
+    assert Plan(json.loads(text), tmp_path).problem.variables(np.array([7.0])) == {"x": 7.0}
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path):

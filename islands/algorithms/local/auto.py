@@ -11,6 +11,7 @@ from islands.algorithms.local.gomea import Gomea
 from islands.algorithms.local.mixed_lshade import MixedLShade
 from islands.algorithms.portfolio import Member, Portfolio
 from islands.algorithms.surrogate.bayesian import bayesian_members
+from islands.algorithms.surrogate.trust_region import TrustRegion
 from islands.problems.base import Problem
 from islands.space import Space
 
@@ -37,7 +38,10 @@ class DiscreteAuto(Portfolio):
         turn = max(_TURN * self.size, isqrt(self.budget))
         anneals = not numbers or "permutation" in space.kinds or space.width - numbers > _FEW_OPTIONS
         widest = 0 if numbers or "permutation" in space.kinds else min(gomea.WIDEST, self.budget // _GOMEA_EVALUATIONS)
-        members = bayesian_members(*job)
+        regions, modelled = TrustRegion(*job), self.costly and TrustRegion.suits(self.problem, self.budget)
+        members = bayesian_members(*job, regions.reserve() * modelled)
+        if modelled:
+            members.append(Member(regions, 1 if self.problem.constrained else 1 / 3, is_global=False))
         if anneals:
             members.append(Member(Annealing(*job), turn=turn))
         if numbers:

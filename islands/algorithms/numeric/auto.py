@@ -51,8 +51,11 @@ class NumericAuto(Portfolio):
             (sweeps, Member(BrentStep(*job), *shares(0.3, 0.2, 0.3), delay=20 * width)),
             (True, Member(LShade(*job), *shares(1, 0.5, 2), delay=300 * width)),
         ]
-        regions = Member(TrustRegion(*job), *shares(30 if replaced else 3, 0.3, 1), is_global=False)
-        return [regions] * modelled + bayesian_members(*job) + [member for suits, member in table if suits]
+        regions = TrustRegion(*job)
+        first = [Member(regions, *shares(30 if replaced else 3, 0.3, 1), is_global=False)] * modelled
+        return (
+            first + bayesian_members(*job, regions.reserve() * modelled) + [member for suits, member in table if suits]
+        )
 
     def usual_parallelism(self) -> int:
         return 1

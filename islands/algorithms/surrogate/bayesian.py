@@ -46,14 +46,14 @@ _NICHE_PROGRESS = 0.05  # likewise, of a niche's gap to the best
 _REPEAT_EVERY = 8  # calls of a noisy job, one measures the leader again
 
 
-def bayesian_members(settings: Any, context: Context) -> list[Member]:
+def bayesian_members(settings: Any, context: Context, reserve: int = 0) -> list[Member]:
     """The member that opens a portfolio, if the job suits it. The longer the horizon, the less it is allowed."""
     problem, horizon = context.problem, context.horizon
     suits = problem.space.kinds <= set(STRING_KINDS) and problem.space.width <= _WIDEST and not problem.match
     if not (suits and problem.has_evaluator and horizon <= _LONGEST_HORIZON):
         return []
     most = _MOST_NUMERIC_CALLS if is_numeric(problem) else _MOST_CALLS
-    allowance = inf if problem.noisy else most * min(most / horizon, 1) // context.layout.count
+    allowance = inf if problem.noisy else min(most * most // horizon, horizon - reserve) // context.layout.count
     method = BayesianOptimisation(settings, context, allowance)
     return [Member(method, inf, supplies_population=problem.noisy)] if allowance > 2 * method.design else []
 

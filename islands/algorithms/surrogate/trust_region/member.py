@@ -21,15 +21,20 @@ from islands.problems.base import Problem
 from islands.space import Space
 
 _WIDEST = 100  # reals
-_MOST_STEPS = 1_000  # each takes milliseconds
-LONG_RUN = 2_000  # rounds; with more, and exact outputs, calls are taken to be cheap
+LONG_RUN = 2_000  # rounds; a job that plans for more probably has cheap calls
+_MOST_STEPS, _STEPS_OF_IMPRECISE_LONG_RUN, _STEPS_OF_EXACT_LONG_RUN = 1_000, 400, 100
+_FEWEST_RESULTS, _LATEST = 3, 12  # that show whether outputs are rounded
 _MOST_REGIONS = 16
 _MOST_ATTEMPTS = 60  # iterations for one demand
 # Tuned on generated problems and on BBOB instances above 100.
 _WIDE_RADIUS, _GUESS_RADIUS, _LEAST_FIRST_RADIUS = 0.25, 0.04, 1e-5
+_CENTRAL = 0.2  # the middle share of each range, in which the first region starts if there is no guess
 _ESCAPES = 0.1, 0.5  # the range of a restart's distance from the best, as a share of the ranges
 _NEARBY = 4.0  # radii, within which a region takes another's result as its centre
-_OPENING = 8  # steps for each real and for two more, after which exact and plain jobs go to other members
+_KNOWN_BASIN = 0.02  # a region this small that holds the end of an earlier one has nothing new to find
+_MANY_WORKERS = 4
+_SPARE_WORKERS = 6  # that a region can use, beside two for each axis
+_OPENING, _POLISH, _AMPLE = 4, 10, 60  # calls for each real, and for two more
 
 
 @stored("trust-region")
@@ -38,10 +43,11 @@ class TrustRegionState:
     regions: list[Region] = field(default_factory=list)
     best: list[float] = field(default_factory=lambda: [inf, inf])  # the standing of the best that it knows of
     settings_tried: list[bytes] = field(default_factory=list)  # of the genes that it holds
+    ends: list[Floats] = field(default_factory=list)  # the last centres of regions that are done
     asked: int = 0
     steps: int = 0
-    turn_steps: int = 0
     opened: int = 0
+    guessed: bool = False  # whether it began at the user's guess
     pausing: bool = False  # it ends its turn once nothing is pending
 
 
@@ -54,12 +60,19 @@ class TrustRegion(Algorithm[TrustRegionState]):
         self.axes = _reals(self.space)
         self.held = np.setdiff1d(np.flatnonzero(self.space.low < self.space.high), self.axes)
         self.span = (self.space.high - self.space.low)[self.axes]
+        self._opening = _OPENING * (len(self.axes) + 2)
+        self._is_ample = context.horizon >= _AMPLE * (len(self.axes) + 2)
 
     @staticmethod
     def suits(problem: Problem, budget: int) -> bool:
         """It also needs a record that keeps its results."""
         is_plain = problem.has_evaluator and len(problem.objectives) == 1 and not (problem.noisy or problem.match)
         return is_plain and 0 < len(_reals(problem.space)) <= min(_WIDEST, budget // 2)
+
+    def reserve(self) -> int:
+        """The calls to keep from a search of the other genes, for polishing the reals of its best."""
+        calls = _POLISH * (len(self.axes) + 2)
+        return calls if len(self.held) and self.context.horizon >= 3 * calls else 0
 
     def state_bytes(self) -> int:
         return 8 * _MOST_REGIONS * (len(self.axes) ** 2 + 3 * self.space.width)
@@ -75,15 +88,17 @@ class TrustRegion(Algorithm[TrustRegionState]):
     def ask(self, state: TrustRegionState, demand: Demand, rng: Rng) -> Floats:
         record = demand.record
         assert record is not None
-        if state.pausing or self._has_spent_allowance(state, demand, record):
-            if not any(region.pending for region in state.regions):
-                state.pausing, state.turn_steps = False, 0
+        record.modelled = state.steps < self._allowance(state, demand, record)
+        if state.pausing or not record.modelled:
+            state.pausing &= any(region.pending for region in state.regions)
             return record.pending[:0]
+        was_opening = state.asked < self._opening
         with np.errstate(all="ignore"):
             self._follow(state, record)
             rows = self._propose(state, demand, record, rng)
-        if state.turn_steps >= _OPENING * (len(self.axes) + 2) and _is_exact_and_plain(record):
-            state.pausing = True
+        # The landscape probe may find a method that suits better, which is worth its calls if there are many.
+        if was_opening and state.asked >= self._opening and self._is_ample and not state.guessed:
+            state.pausing = _is_plain(record)
         return np.array(rows).reshape(len(rows), self.space.width)
 
     def tell(self, state: TrustRegionState, ids: Ints, scored: Scored, rng: Rng) -> None:
@@ -100,11 +115,18 @@ class TrustRegion(Algorithm[TrustRegionState]):
     def population(self, state: TrustRegionState) -> Population:
         return Population.empty(self.space.width, 1)
 
-    def _has_spent_allowance(self, state: TrustRegionState, demand: Demand, record: Record) -> bool:
-        if state.steps >= _MOST_STEPS:
-            return True
+    def _allowance(self, state: TrustRegionState, demand: Demand, record: Record) -> int:
+        """The steps that are worth their milliseconds. On exact and plain outputs, BFGS does as well in far less time,
+        unless the calls are few or come many at once."""
         is_long = self.context.horizon > LONG_RUN * demand.parallelism
-        return is_long and state.steps >= _OPENING * (len(self.axes) + 2) and not _is_rounded(record)
+        if not (is_long or self._is_ample) or len(record.results) < _FEWEST_RESULTS or not len(record.best):
+            return _MOST_STEPS
+        if _is_imprecise(record):
+            return _STEPS_OF_IMPRECISE_LONG_RUN if is_long else _MOST_STEPS
+        if not _is_plain(record):
+            return _STEPS_OF_EXACT_LONG_RUN if is_long else _MOST_STEPS
+        suits = demand.parallelism >= _MANY_WORKERS or state.asked < self._opening
+        return _MOST_STEPS if suits and not is_long else 0
 
     def _leads(self, state: TrustRegionState, region: Region) -> bool:
         return region.centre is not None and standing(region.centre)[1] <= state.best[1]
@@ -124,12 +146,13 @@ class TrustRegion(Algorithm[TrustRegionState]):
                 region.centre = best.take([0]) if region.changes(best)[0] < 0 else region.centre
                 return
         if leader is None or leader.changes(best)[0] < 0:
+            state.guessed |= not state.opened
             state.regions = [self._open_at(state, best.take([0]), record), *(r for r in state.regions if not r.follows)]
             state.regions[0].follows = True
 
     def _propose(self, state: TrustRegionState, demand: Demand, record: Record, rng: Rng) -> list[Floats]:
-        """Asks the regions in turn. Each can use about twice as many workers as it has axes."""
-        workers, chance = min(demand.parallelism, 2 * len(self.axes) + 6), generator(rng)
+        """Asks the regions in turn, and opens another when all have what they can use."""
+        workers, chance = min(demand.parallelism, 2 * len(self.axes) + _SPARE_WORKERS), generator(rng)
         rows: list[Floats] = []
         place = 0
         for _ in range(_MOST_ATTEMPTS):
@@ -142,6 +165,7 @@ class TrustRegion(Algorithm[TrustRegionState]):
                 state.regions.append(opened)
             region = state.regions[place]
             region.watch_progress(record)
+            region.done |= self._is_in_known_basin(state, region)
             room, radius = min(workers - len(region.pending), demand.wanted - len(rows)), region.radius
             is_ready = room > 0 and not region.done
             candidates = Iteration(self.problem, region, record, chance).propose(room, workers) if is_ready else []
@@ -150,23 +174,31 @@ class TrustRegion(Algorithm[TrustRegionState]):
                 state.asked += 1
                 rows.append(genes)
             if any(step for _, step in candidates):
-                state.steps, state.turn_steps = state.steps + 1, state.turn_steps + 1
+                state.steps += 1
             if region.done:
                 del state.regions[place]
+                state.ends = [*state.ends[-_MOST_REGIONS:], region.frame(self.space).centre.copy()]
                 if not state.regions:
-                    state.turn_steps = 0
                     break
             elif candidates or region.radius == radius:
                 place += 1
         return rows
 
+    def _is_in_known_basin(self, state: TrustRegionState, region: Region) -> bool:
+        if region.follows or not state.ends or region.radius > _KNOWN_BASIN:
+            return False
+        frame, ends = region.frame(self.space), np.array(state.ends)
+        return bool((lengths(frame.offsets(ends[frame.reaches(ends)])) < 1).any())
+
     def _most_regions(self, demand: Demand, workers: int) -> int:
-        """Other members get at least half of the workers that the first region leaves."""
-        return min(1 + round((demand.parallelism - workers) / workers / 2 + 0.01), _MOST_REGIONS)
+        """Other members get about half of the workers that the first region leaves."""
+        return min(1 + demand.parallelism // (2 * workers), _MOST_REGIONS)
 
     def _open(self, state: TrustRegionState, record: Record, rng: Rng) -> Region | None:
-        if len(self.held):
-            return self._open_at_other_setting(state, record)
+        if len(self.held) and not len(record.best):
+            return None
+        if len(self.held) and (region := self._open_at_other_setting(state, record)):
+            return region
         if record.unpolished is not None and self.problem.constrained:  # behind the best, but perhaps in a better basin
             found, record.unpolished = record.unpolished, None
             return self._open_at(state, found.take([0]), record)
@@ -174,12 +206,13 @@ class TrustRegion(Algorithm[TrustRegionState]):
         low, high, radius = self.space.low[self.axes], self.space.high[self.axes], _WIDE_RADIUS
         if not state.opened and not record.spent:
             if len(record.pending):  # the user's guess
-                start, radius = record.pending[0].copy(), _GUESS_RADIUS
+                start, radius, state.guessed = record.pending[0].copy(), _GUESS_RADIUS, True
             else:
-                start[self.axes] = (0.4 * (low + high) + 0.2 * start[self.axes]).clip(low, high)
+                start[self.axes] = ((1 - _CENTRAL) * (low + high) / 2 + _CENTRAL * start[self.axes]).clip(low, high)
         elif len(record.best) and state.opened % 2 == 0:
             distance = np.exp(chance.uniform(*np.log(_ESCAPES)))
-            moved = record.best.genes[0, self.axes] + distance * self.span * chance.uniform(-1, 1, len(self.axes))
+            start = record.best.genes[0].copy()
+            moved = start[self.axes] + distance * self.span * chance.uniform(-1, 1, len(self.axes))
             start[self.axes], radius = moved.clip(low, high), float(distance / 2)
         state.opened += 1
         return Region(start, self.axes.copy(), radius, np.eye(len(self.axes)), follows=state.opened == 1)
@@ -208,14 +241,15 @@ def _reals(space: Space) -> Ints:
     return np.flatnonzero(space.low[:count] < space.high[:count])
 
 
-def _is_rounded(record: Record) -> bool:
-    latest = record.results.part(slice(-20, None))
+def _is_imprecise(record: Record) -> bool:
+    latest = record.results.part(slice(-_LATEST, None))
     numbers = (latest.outputs if latest.shapes else latest.objectives)[latest.violation < inf]
-    return bool(len(numbers) and np.isfinite(numbers).all() and rounding(numbers).any())
+    is_rounded = len(numbers) and np.isfinite(numbers).all() and rounding(numbers).any()
+    return bool(is_rounded or (record.noise and not record.noise.is_exact))
 
 
-def _is_exact_and_plain(record: Record) -> bool:
-    """Whether the objective is all that there is to model, and finite differences would serve as well."""
+def _is_plain(record: Record) -> bool:
+    """Whether the objective is all that there is to model."""
     best = record.best
     is_composed = best.shapes and not np.array_equal(np.abs(best.objectives), np.abs(best.outputs))
-    return not (is_composed or best.excess.shape[1] or _is_rounded(record))
+    return not (is_composed or best.excess.shape[1])
