@@ -185,9 +185,9 @@ def test_a_noisy_constraint_is_judged_on_the_mean_that_is_reported():
         return {"value": float(((x - 1) ** 2).sum()), "s": x.sum() + np.random.default_rng(seed).normal(0, 0.2)}
 
     job = CALLED | {"evaluator": {"function": noisy, "noisy": True}, "constraints": ["s <= 1.5"]}
-    best = islands.run(job, stop={"evaluations": 1500})["best"]
-    assert best["violation"] == pytest.approx(max(best["outputs"]["s"] - 1.5, 0))
-    assert best["feasible"] and sum(best["variables"]["x"]) < 1.55
+    bests = [islands.run(job, seed=seed, stop={"evaluations": 1500})["best"] for seed in range(8)]
+    assert all(best["violation"] == pytest.approx(max(best["outputs"]["s"] - 1.5, 0)) for best in bests)
+    assert sum(best["feasible"] and 1.2 < sum(best["variables"]["x"]) < 1.55 for best in bests) >= 6
 
 
 def test_causes_that_differ_only_in_a_measurement_count_as_one():

@@ -6,9 +6,11 @@ from math import sqrt
 import numpy as np
 
 from islands.algorithms.base import Demand
+from islands.algorithms.numeric import noisy_constraints
 from islands.algorithms.numeric.cma import Cma, usual_size
 from islands.algorithms.numeric.cma_es import CmaEs, CmaEsState
 from islands.algorithms.numeric.member import CENTRAL, incumbent, record_of
+from islands.algorithms.numeric.noisy_constraints import ExcessModel
 from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
@@ -130,6 +132,7 @@ class Averages:
     finalists: Population
     earlier: Population  # the finalists of the run before, in case this one ends before it has caught up
     ends: int = 0  # in this member's evaluations
+    excess: ExcessModel | None = None
 
 
 class NoisyCmaEs(CmaEs):
@@ -158,14 +161,21 @@ class NoisyCmaEs(CmaEs):
         return run
 
     def sample(self, state: CmaEsState, run: Cma, count: int, rng: Rng) -> Floats:
-        centres = self.box.repair(np.array([state.restarts.average, run.mean]))
+        kept = state.restarts
+        answer = kept.excess.inside(self.box, kept.average) if kept.excess else kept.average
+        centres = self.box.repair(np.array([answer, run.mean]))
         return np.vstack([centres, run.ask(self.box, rng, count - 2)])
 
     def learn(self, state: CmaEsState, run: Cma, scored: Scored, rows: Ints | None) -> None:
         kept, centres = state.restarts, 2 if rows is None else int(rows.searchsorted(2))
         brood = scored.part(slice(centres, None))
         run.update(self.box, run.merits(brood), None if rows is None else rows[centres:] - 2)
-        kept.average += (run.mean - kept.average) * (8 / (run.age + 7))  # weights grow as the age's seventh power
+        rate = 8 / (run.age + 7)  # so that weights grow as the age's seventh power
+        kept.average += (run.mean - kept.average) * rate
+        if self.problem.constrained and self.box.width <= noisy_constraints.WIDEST:
+            if not kept.excess or len(kept.excess.level) != brood.excess.shape[1]:
+                kept.excess = ExcessModel.empty(self.box.width, brood.excess.shape[1])
+            kept.excess.learn(self.box, brood, rate)
         finalists = np.arange(centres)
         if not centres or scored.violation[:centres].any():  # late or failed, or the mean straddles a boundary
             finalists = np.append(finalists, centres + brood.ranking()[:2])
