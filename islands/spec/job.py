@@ -95,6 +95,13 @@ class Job(Model):
             return [{"name": entry} if isinstance(entry, str) else entry for entry in value]
         return {"name": value} if isinstance(value, str) else value
 
+    @field_validator("parallelism", mode="before")
+    @classmethod
+    def _name_both_forms(cls, value: Any) -> Any:
+        if isinstance(value, str) and value != "auto" and not value.strip().isdecimal():
+            raise ValueError(f'should be a number of calls or "auto", not {value!r:.60}')
+        return value
+
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
         for name in self.variables:

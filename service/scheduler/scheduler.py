@@ -148,17 +148,13 @@ class Scheduler:
         if self._loading.get(entry.id) is not entry:  # cancelled meanwhile
             return
         try:
+            if not isinstance(job, Exception) and entry.state == "queued":
+                job = _begin(job)
             if isinstance(job, Exception):
                 self._end_unloaded(entry.id, "failed", _describe(job))
                 return
-            if entry.state == "queued":
-                # Storing the reopened checkpoint with the state lets a restart tell a resumed job from a running one.
-                job.store_checkpoint("running", sync=False)
         except Unwritable:
             self._backlog.add(self._loading.pop(entry.id))
-            return
-        except Unreadable as damage:
-            self._loaded(entry, damage)
             return
         if job.plan.problem.has_evaluator:
             self._steps.prepare()
@@ -279,7 +275,12 @@ class Scheduler:
         self.cache.end(job.entry.id)
 
     def _end_unloaded(self, id: str, state: State, error: str | None) -> None:
-        self._store.jobs.end(id, state, error)
+        try:
+            self._store.jobs.end(id, state, error)
+        except Unreadable as damage:
+            _log.error("job %s cannot go on: %s", id, damage)
+            with suppress(Unreadable), self._store.database.write() as connection:
+                self._store.jobs.move(connection, id, state)
         self._backlog.entries.pop(id, None)
         self._loading.pop(id, None)
         self.cache.end(id)
@@ -307,6 +308,15 @@ class Scheduler:
         if job.running or job.search.step:
             return None
         return self.resources.obstacle(job.entry.needs) or "other jobs are using the workers or resources that it needs"
+
+
+def _begin(job: ActiveJob) -> ActiveJob | Unreadable:
+    """Storing the reopened checkpoint with the state lets a restart tell a resumed job from a running one."""
+    try:
+        job.store_checkpoint("running", sync=False)
+    except Unreadable as damage:
+        return damage
+    return job
 
 
 def _describe(error: Exception) -> str:

@@ -1,11 +1,13 @@
-"""Valid jobs with one odd value put in are refused with a JobError, or else run."""
+"""Odd jobs are refused with a JobError, or else run and keep the five promises."""
 
 import json
+from collections import Counter
 from itertools import product
 
 import pytest
 
 import islands
+from tests.engine.drawn_jobs import check
 from tests.jobs import SPHERE
 
 ODD = [None, True, 0, 1, 2, -1, 0.5, 1e-300, 1e300, 10**30, "", "x", "\ud800", "\0", [], [[]], [1], ["x"], {}, {"a": 1}]
@@ -57,6 +59,8 @@ def places(value, path=()):
 
 @pytest.mark.parametrize("name", JOBS)
 def test_an_odd_value_is_refused_or_harmless(name):
+    assert islands.run(JOBS[name], stop={"evaluations": 24})["state"] == "succeeded"
+    accepted = set()
     for path, odd in product(places(JOBS[name]), ODD):
         job = part = json.loads(json.dumps(JOBS[name]))
         for key in path[:-1]:
@@ -64,7 +68,15 @@ def test_an_odd_value_is_refused_or_harmless(name):
         part[path[-1]] = odd
         try:
             result = islands.run(job | {"stop": {"evaluations": 24}})
-        except islands.JobError:
+        except islands.JobError as refusal:
+            assert refusal.message, (path, odd)
             continue
-        assert result["evaluations"] == 24, (path, odd)
+        assert result["evaluations"] == 24 or result["stop_reason"] == "exhausted", (path, odd)
         json.dumps(result, allow_nan=False)
+        accepted.add(path)
+    assert len(accepted) > len(list(places(JOBS[name]))) / 3
+
+
+def test_drawn_jobs_keep_the_five_promises():
+    endings = Counter(map(check, range(120)))
+    assert endings["succeeded"] >= 80 and endings["refused"]

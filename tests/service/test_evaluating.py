@@ -95,3 +95,29 @@ def test_three_workers_give_the_answer_of_this_process(service, tmp_path, kind, 
     remote, local = service.run(job), islands.run(job)
     assert answer(remote) == answer(local)
     assert service.get(f"jobs/{remote['id']}/history")["history"] == local["history"]
+
+
+def test_jobs_that_take_turns_import_their_code_once_on_each_worker(service, tmp_path):
+    job = logging_job(tmp_path / "log", 0.02) | ONE_ISLAND | {"stop": {"evaluations": 36}}
+    job["files"]["model.py"] += f"open({str(tmp_path / 'imports')!r}, 'a').write('.')\n"
+    for id in [service.submit(job | {"seed": seed}) for seed in range(6)]:
+        assert service.result(id)["state"] == "succeeded"
+    assert len((tmp_path / "imports").read_text()) <= 6 * 3
+
+
+def test_early_failures_outlast_the_cheap_calls_around_them(service):
+    source = "def f(x): return 1 / 0 if x[0] < -4 else float(x @ x)"
+    job = python_job(source) | {"algorithm": "ga", "islands": {"count": 1, "size": 400}}
+    result = service.run(job | {"stop": {"evaluations": 150_000}})
+    table = service.get(f"jobs/{result['id']}/evaluations", limit=500)
+    failed = [call for call in table["evaluations"] if call["failure"]]
+    assert table["total"] < 150_000 and len(failed) == result["failures"]["error"] > 20
+    assert all(call["variables"]["x"][0] < -4 and "ZeroDivisionError" in call["cause"] for call in failed)
+
+
+@pytest.mark.parametrize("stop", [{"evaluations": 50}, {"generations": 2}], ids=str)
+def test_a_resume_below_what_is_spent_is_refused(service, stop):
+    result = service.run(SPHERE | SMALL_ISLANDS | {"stop": {"evaluations": 200}})
+    refusal = service.http.post(f"/v1/jobs/{result['id']}/resume", json={"stop": stop})
+    assert refusal.status_code == 422 and "already" in refusal.json()["detail"]
+    assert service.get(f"jobs/{result['id']}/result") == result
