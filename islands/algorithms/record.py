@@ -21,6 +21,10 @@ class Noise:
     resolution: float  # the share of the ranges below which a step changes some score by less than its noise
     is_exact: bool  # whether there is only the rounding of float64
 
+    def at(self, value: float) -> float:
+        """The objective's noise at another value, if it shrinks with the value as rounding to so many digits does."""
+        return self.levels.item(0) * (abs(value / self.value) if abs(value) < abs(self.value) else 1)
+
 
 @stored("record")
 @dataclass(slots=True)
@@ -34,7 +38,7 @@ class Record:
     pending: Floats  # the genes that are out, whichever member asked for them
     spent: int = 0  # results so far, kept or not
     unpolished: Scored | None = None  # the best of a promising global run; the local search that takes it clears it
-    rugged: bool = False  # what the landscape probe found
+    rugged: bool | None = None  # what the landscape probe found, once it has looked
     separable: bool = False
     noise: Noise | None = None
     modelled: bool = False  # whether trust regions descend from the best, so that no other local search need

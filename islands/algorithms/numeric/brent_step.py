@@ -27,6 +27,7 @@ _DEPTH = 1e-4  # how far below the base STEP aims, as a share of a line's mean h
 _LOPSIDED = 30  # the ratio of a bracket's sides
 _RESOLUTION = 1e-11  # as a share of a range
 _LEAST_GAIN = 1e-13  # relative
+_SHARPER = 1_000  # how far the noise must fall for the lines to be drawn again
 _GAINING = 3  # sweeps since the last gain, up to which the search counts as gaining fast
 
 
@@ -44,6 +45,7 @@ class Sweeps:
     lines: list[np.ndarray]  # the fields of `_Lines`
     patience: int
     value: float = inf
+    noise: float = 0.0  # of the heights
     sweeps: int = 0
     stale: int = 0
     done: bool = False
@@ -83,8 +85,13 @@ class BrentStep(NumericGenerational[BrentStepState]):
         if run is None or run.done:
             state.run = None
             return self.nobody.genes
-        probes = run.lines[-1]
-        _choose(_Lines(*run.lines), self.box, run.sweeps, _LEAST_GAIN * abs(run.value) if run.sweeps else 0.0, rng)
+        noise, (positions, heights, counts, probes) = record_of(demand).noise, run.lines
+        level = noise.at(run.value) if noise else 0.0
+        if level < run.noise / _SHARPER:  # the heights on record are too coarse now
+            positions[:, 0], heights[:, 0], counts[:], run.noise = run.base, 0, 1, level
+        run.noise = max(run.noise, level)
+        least_gain = max(_LEAST_GAIN * abs(run.value), run.noise) if run.sweeps else 0.0
+        _choose(_Lines(*run.lines), self.box, run.sweeps, least_gain, rng)
         probed = np.flatnonzero(~np.isnan(probes))
         rows = run.base[None].repeat(len(probed) + 1, axis=0)
         rows[np.arange(1, len(rows)), probed] = probes[probed]

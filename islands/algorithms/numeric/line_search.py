@@ -7,7 +7,7 @@ from islands.core.serialization import stored
 
 # Tuned on BBOB.
 _ROUNDS = 8
-_FIRST_LADDER = 30  # the ratio of the first guess to the shortest trial beside it, and of the longest to it
+_SHORTER, _LONGER = 30, 10  # how far the trials beside the first guess reach
 _WORTHWHILE = 0.03  # the share of the gain so far that another trial must promise
 _MOST_SHRINKING, _MOST_STRETCHING, _BLIND_STRETCHING = 100, 100, 4
 
@@ -34,7 +34,7 @@ class LineSearch:
     @staticmethod
     def begin(merit: float, slope: float, first: float, longest: float, noise: float, batch_size: int) -> "LineSearch":
         line = LineSearch(slope, longest, noise, batch_size, [0.0], [merit], [])
-        line._try_around(first, first / _FIRST_LADDER, min(longest, first * _FIRST_LADDER))
+        line._try_around(first, first / _SHORTER, min(longest, first * _LONGER))
         return line
 
     def take(self, merits: list[float]) -> int | None:

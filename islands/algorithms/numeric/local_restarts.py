@@ -63,7 +63,7 @@ class Polish(LocalRestarts):
 
     def next_start(self, state: LocalState, record: Record, rng: Rng) -> Floats | None:
         found, record.unpolished = record.unpolished, None
-        if not (state.runs or record.modelled or record.rugged or self.box.has_integers):
+        if record.rugged is False and not (state.runs or record.modelled or self.box.has_integers):
             found = record.best
         return found.genes[0].copy() if found else None
 

@@ -11,7 +11,7 @@ from islands.core.rng import generator
 STEPS = np.logspace(-8, -2, 7)  # as shares of the ranges
 _ALWAYS_NOISE = 3  # steps, too short for any smooth function to depart from a parabola
 _CONSISTENT = 0.1  # a change that the next two foretell to within this share stands clear of the noise
-_EXACT = 1e-13  # relative
+_EXACT = 1e-11  # relative
 
 
 def noise_points(box: Box, point: Floats, rng: Rng) -> Floats:

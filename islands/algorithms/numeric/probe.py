@@ -66,7 +66,7 @@ def _judge(scores: Floats, record: Record) -> None:
     scores, near = np.split(scores, [_PAIRED + _STRIDES])
     if len(near):
         record.noise = estimate_noise(scores[1], near)
-    values = scores[:, 0]
+    values, record.rugged = scores[:, 0], False
     if not np.abs(values).max() < 1e300:
         return
     pairs, walk = values[:_PAIRED], np.append(values[1], values[_PAIRED:])

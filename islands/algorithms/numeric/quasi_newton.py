@@ -28,15 +28,17 @@ _DAMPING = 0.2  # Powell's
 # Tuned on BBOB and benchmarks.constrained. Lengths are shares of the ranges.
 _FIRST_STEP = 0.1
 _SHORTEST_DIFFERENCE, _EXACT_DIFFERENCE = 1e-11, 1e-8
-_FLATTENING = 1e-4
+_REMEMBERED_STEPS = 60
+_FLATTER = 1.5  # the fall in curvature that has the model built again
 _MARGIN, _MARGIN_GROWTH = 1e-13, 100.0  # the latter at each setback
 _REACH = 30  # times the last three gains, that a run may still gain
 _ITERATIONS = 50, 12  # at most; and more for each gene
 
 # Tuned on benchmarks.rounds.
 _FEWEST_TRIALS, _MOST_TRIALS = 3, 12  # beside a gradient
-_GOOD_ENOUGH = 0.3  # of the best trial's gain, for a trial whose gradient is known
-_CENTRAL_WIDENING, _LONGEST_DIFFERENCE = 10, 0.03
+_GOOD_ENOUGH = 0.1  # of the best trial's gain, for a trial whose gradient is known
+_WIDENING, _CENTRAL_WIDENING, _LONGEST_DIFFERENCE = 2, 10, 0.03  # under noise
+_LEAST_GAIN = 30  # times the noise, in two iterations
 _MISJUDGED = 5  # the ratio between two estimates of noise from which a run goes on with the new one
 
 
@@ -60,6 +62,8 @@ class QuasiNewton:
     scores: Floats = field(default_factory=_nothing)  # at `point`
     slopes: Floats = field(default_factory=_nothing)  # (scores, real genes)
     hessian: Floats = field(default_factory=_nothing)
+    pairs: list[list[Floats]] = field(default_factory=list)  # the first steps, each with its change in gradient
+    least_curvature: float = inf
     multipliers: Floats = field(default_factory=_nothing)
     penalties: Floats = field(default_factory=_nothing)
     margins: Floats = field(default_factory=_nothing)  # steps aim this far inside, as `<=` must hold exactly
@@ -109,8 +113,7 @@ class QuasiNewton:
     def _objective_noise(self) -> float:
         if self.noise is None:
             return 0.0
-        value, level = abs(self.scores.item(0)), self.noise.levels.item(0)
-        return level * value / abs(self.noise.value) if self.noise_shrinks and value < abs(self.noise.value) else level
+        return self.noise.at(self.scores.item(0) if self.noise_shrinks else inf)
 
     def _take_noise(self, noise: Noise | None) -> None:
         """A run that has stalled goes on if it had misjudged the noise, and if not turns to central differences."""
@@ -146,7 +149,7 @@ class QuasiNewton:
             balance = 2 * np.sqrt(noise / np.abs(self.hessian.diagonal()))
             lengths = np.fmin(np.maximum(balance, _SHORTEST_DIFFERENCE), lengths)
         if self.noise:
-            return np.minimum(lengths * (_CENTRAL_WIDENING if self.setbacks else 1), _LONGEST_DIFFERENCE)
+            return np.minimum(lengths * (_CENTRAL_WIDENING if self.setbacks else _WIDENING), _LONGEST_DIFFERENCE)
         return lengths
 
     def _differentiate(self, offsets: Floats, base: Floats, scores: Floats) -> Floats:
@@ -165,26 +168,23 @@ class QuasiNewton:
             self._aim(box)
 
     def _learn_curvature(self, slopes: Floats) -> None:
-        """The BFGS update for the Lagrangian, damped as Powell proposed so that it stays positive definite."""
+        """Directions that no step has tried are given the least curvature that any has shown, since BFGS corrects a
+        model that is too flat much sooner than one that is too steep (Gill and Leonard, "Reduced-Hessian Quasi-Newton
+        Methods", 2001). Under constraints the line search cannot afford a flat model, and the first step decides."""
         previous, self.slopes = self.slopes, slopes
         if not len(self.hessian):
             self._forget_curvature()
         elif len(self.step):
             change = slopes - previous
-            step, change = self.step, change[0] + self.multipliers @ change[1:]
-            observed = step @ change
-            if self.iterations == 1 and observed > 0:
-                # The first step sees the steepest curvature. BFGS corrects a model that is too flat much sooner than
-                # one that is too steep, but with constraints the line search cannot stretch or afford to shrink a step.
-                flatten = 1.0 if len(self.multipliers) else _FLATTENING
-                self.hessian = np.eye(len(step)) * (flatten * observed / (step @ step))
-            pushed = self.hessian @ step
-            expected = step @ pushed
-            floor = _DAMPING * expected
-            if observed < floor:
-                blend = (expected - floor) / (expected - observed)
-                change, observed = blend * change + (1 - blend) * pushed, floor
-            self.hessian += change[:, None] * (change / observed) - pushed[:, None] * (pushed / expected)
+            pairs = [[self.step, change[0] + self.multipliers @ change[1:]]]
+            if len(self.pairs) < (1 if len(self.multipliers) else _REMEMBERED_STEPS):
+                self.pairs += pairs
+                curvature = float(self.step @ pairs[0][1] / (self.step @ self.step))
+                if 0 < curvature < self.least_curvature / _FLATTER:
+                    self.least_curvature, pairs = curvature, self.pairs
+                    self.hessian = np.eye(len(self.step)) * curvature
+            for step, change in pairs:
+                _update(self.hessian, step, change)
 
     def _forget_curvature(self) -> None:
         width = self.slopes.shape[1]
@@ -268,7 +268,7 @@ class QuasiNewton:
         value, feasible = scores.item(0), len(scores) == 1 or scores[1:].max() <= 0
         hopeless = len(self.gains) > 3 and feasible and _REACH * sum(self.gains[-3:]) < value - self.incumbent
         self.done = bool(hopeless or self.iterations > _ITERATIONS[0] + _ITERATIONS[1] * len(self.step))
-        if sum(self.gains[-2:]) <= max(1e-14 * abs(value), self._objective_noise()):
+        if sum(self.gains[-2:]) <= max(1e-14 * abs(value), _LEAST_GAIN * self._objective_noise()):
             self._set_back()
         return bool(len(self.step)) and not self.done
 
@@ -281,3 +281,13 @@ class QuasiNewton:
         self.done |= self.setbacks > (3 if broken else 1)
         if self.setbacks > 1:
             self._forget_curvature()
+
+
+def _update(hessian: Floats, step: Floats, change: Floats) -> None:
+    """BFGS, for a change in the Lagrangian's gradient. Powell's damping keeps the model positive definite."""
+    pushed = hessian @ step
+    expected, observed = step @ pushed, step @ change
+    if observed < (floor := _DAMPING * expected):
+        blend = (expected - floor) / (expected - observed)
+        change, observed = blend * change + (1 - blend) * pushed, floor
+    hessian += change[:, None] * (change / observed) - pushed[:, None] * (pushed / expected)
