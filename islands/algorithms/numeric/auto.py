@@ -15,6 +15,7 @@ from islands.algorithms.surrogate.quadratic import affordable_terms
 from islands.algorithms.surrogate.trust_region import LONG_RUN, TrustRegion
 
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
+_STEP_LENGTHS, _FEWEST_ROUNDS = 6, 60  # tuned on benchmarks.rounds
 
 
 class NumericAuto(Portfolio):
@@ -58,4 +59,5 @@ class NumericAuto(Portfolio):
         )
 
     def usual_parallelism(self) -> int:
-        return 1
+        """A gradient and a few step lengths, if that leaves enough rounds. Cheap calls go in their natural batches."""
+        return max(1, min(self.space.width + _STEP_LENGTHS, self.budget // _FEWEST_ROUNDS)) if self.costly else 1
