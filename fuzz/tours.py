@@ -12,6 +12,7 @@ from islands.applications.tsp.files import points, sections, tsplib
 from islands.applications.tsp.problem import Tsp, TspSpec
 from islands.applications.tsp.search.construction import construct
 from islands.applications.tsp.search.local_search import descend
+from islands.applications.tsp.search.network import network_of
 from islands.core.rng import stream
 from islands.errors import JobError
 
@@ -40,7 +41,7 @@ def try_one(data: bytes, path: Path) -> None:
         problem = Tsp(TspSpec.model_validate({"type": "tsp", "file": "cities"}), {"cities": path})
     except JobError:
         return
-    network = problem.network
+    network = network_of(problem.instance)
     tour = construct(network.graph, stream(0))
     descend(network.graph, tour, tour.copy())
     scored = problem.score(network.genes(tour[None]), None)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from islands.applications.tsp.search.network import network_of
 from islands.core.population import Population
 from islands.core.serialization import pack, unpack
 from islands.engine.checkpoint import Checkpoint, RunState
@@ -75,7 +76,7 @@ def _members(state: Table, plan: Plan) -> Population:
 
 
 def _tours(tours: np.ndarray, problem: Any) -> Population:
-    return _ranked(_plain(problem.score(problem.network.genes(tours), None)))
+    return _ranked(_plain(problem.score(network_of(problem.instance).genes(tours), None)))
 
 
 def _plain(members: Population | Table) -> Population:

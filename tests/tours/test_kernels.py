@@ -5,12 +5,13 @@ from islands.applications.tsp.search.construction import construct
 from islands.applications.tsp.search.crossover import breed, graft, take_census
 from islands.applications.tsp.search.local_search import descend, kick
 from islands.applications.tsp.search.long_edges import reconnect
+from islands.applications.tsp.search.network import network_of
 from islands.core.rng import stream
 from tests.tours.making import csv_file, euclidean, plan, scatter
 
 
 def graph_of(points):
-    return plan(csv_file(points)).problem.network.graph
+    return network_of(plan(csv_file(points)).problem.instance).graph
 
 
 def shuffled(cities, seed):
@@ -72,7 +73,7 @@ def test_a_graft_adds_the_gains_of_two_tours():
 @pytest.mark.parametrize("cities", [400, 4000])
 def test_neighbours_lead_out_of_clusters(cities):
     cluster = np.arange(cities) % 4
-    network = plan(csv_file(scatter(cities) + 1e6 * scatter(4, seed=1)[cluster])).problem.network
+    network = network_of(plan(csv_file(scatter(cities) + 1e6 * scatter(4, seed=1)[cluster])).problem.instance)
     cluster_of_node = np.empty(cities, int)
     cluster_of_node[network.tours(np.arange(cities)[None])[0]] = cluster
     leaves = (cluster_of_node[network.graph.near] != cluster_of_node[:, None]).any(axis=1)
@@ -82,7 +83,7 @@ def test_neighbours_lead_out_of_clusters(cities):
 def test_clusters_are_put_in_order():
     angles = 2 * np.pi * np.random.default_rng(0).permutation(30).repeat(100) / 30
     points = scatter(3000) + 1e7 * np.column_stack([np.cos(angles), np.sin(angles)])
-    network = plan(csv_file(points)).problem.network
+    network = network_of(plan(csv_file(points)).problem.instance)
     mended = reconnect(network.graph, network.tours(np.arange(3000)[None])[0], stream(1))
     tour = network.genes(mended[None])[0].astype(int)
     assert sorted(tour) == list(range(3000))

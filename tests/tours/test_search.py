@@ -7,6 +7,7 @@ import pytest
 import islands
 from islands.algorithms.base import Demand
 from islands.applications.tsp.problem import POPULATION_CITIES
+from islands.applications.tsp.search.network import network_of
 from islands.core.rng import stream
 from islands.core.serialization import pack, unpack
 from tests.tours.making import csv_file, euclidean, job, matrix_file, plan, scatter
@@ -127,5 +128,5 @@ def test_large_instances_get_a_good_tour_early_without_a_matrix(cities):
     tour, length, result = solve(csv_file(points), stop={"generations": 16})
     assert length == pytest.approx(euclidean(points, tour))
     assert length < 1.04 * 0.7124 * np.sqrt(cities * 1000**2)
-    assert plan(csv_file(points)).problem.network.graph.metric.table.shape == (cities, 3)
+    assert network_of(plan(csv_file(points)).problem.instance).graph.metric.table.shape == (cities, 3)
     assert result["stop_reason"] == "generations"

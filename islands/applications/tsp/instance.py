@@ -11,7 +11,7 @@ from islands.core.arrays import Bools, Floats, Ints
 TABULATED_CITIES = 2_500  # up to here every distance is worked out once, and kept in at most 50 MB
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Instance:
     metric: Metric
     drawing: Floats | None = None  # x and y of each city

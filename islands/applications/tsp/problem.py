@@ -1,7 +1,6 @@
 """The shortest round trip through the cities of a file."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +12,6 @@ from islands.applications.tsp.files.points import Distance, names_axes, read_poi
 from islands.applications.tsp.files.sections import Damage, looks_like_tsplib
 from islands.applications.tsp.files.tsplib import read_tsplib
 from islands.applications.tsp.instance import Instance
-from islands.applications.tsp.search.network import Network
 from islands.core.arrays import Floats
 from islands.core.population import Scored
 from islands.errors import JobError, unknown
@@ -51,11 +49,6 @@ class Tsp(ReadyMade):
         self.space = Space({"tour": PermutationSpec(type="permutation", size=cities, repeat=1)})
         self.objectives = [Objective("length", 1.0)]
         self.constrained = self.instance.constrained
-
-    @cached_property
-    def network(self) -> Network:
-        """Built when the first island needs it, and shared by all islands in a process."""
-        return Network(self.instance)
 
     def score(self, genes: Floats, outcomes: Outcomes | None) -> Scored:
         lengths, violation = self.instance.fast_metric.lengths(genes), self.instance.violations(genes)

@@ -45,6 +45,8 @@ class _Edges(NamedTuple):
 
 def read_square(text: str, name: str, field: str) -> Square | None:
     """None for any other kind of table."""
+    if text.count("\n") > 10 * (max(map(len, text.split("\n", 200)[:200])) + _MOST_REMARKS):
+        return None  # far longer than wide, which spares a million points being cut twice
     with explained(name, field):
         lines = row_lines(text)
         separator = find_separator(lines)

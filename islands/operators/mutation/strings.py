@@ -67,7 +67,7 @@ def _creep(children: Floats, rng: Rng, bounds: Floats, rate: float, reach: float
 
 @register("real", "int", default_for=("int",))
 class Creep(Mutation):
-    """Takes a small step up or down. A real's step is uniform. A whole number's is at least 1 and log-uniform, so that
+    """Takes a small step up or down. A real's step is uniform. An integer's is at least 1 and log-uniform, so that
     short steps are the likeliest however wide the range."""
 
     name: Literal["creep"] = "creep"

@@ -7,7 +7,7 @@ from islands.algorithms.base import IslandLayout, State
 from islands.algorithms.generational import Generational
 from islands.applications.tsp.problem import Tsp
 from islands.applications.tsp.search.neighbours import Nodes
-from islands.applications.tsp.search.network import Network
+from islands.applications.tsp.search.network import Network, network_of
 from islands.core.population import Population
 
 _MOST_ISLANDS = 256
@@ -17,7 +17,7 @@ _MOST_GENES = 64_000_000  # on all default islands and between them: half of a j
 class TourSearch(Generational[State]):
     @cached_property
     def network(self) -> Network:
-        return cast(Tsp, self.problem).network
+        return network_of(cast(Tsp, self.problem).instance)
 
     def _as_population(self, tours: Nodes) -> Population:
         """State holds compact tours, so genes and their exact scores are worked out again when they are asked for."""

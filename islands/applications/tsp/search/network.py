@@ -4,6 +4,8 @@ A fixed edge gets a cost so low that no move gives it up, and a closed road one 
 city becomes two nodes, a way in and a way out, with a fixed edge between them (Jonker and Volgenant, 1983).
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from islands.applications.tsp.compiled import entry_point, unsigned
@@ -47,6 +49,16 @@ class Network:
         genes = np.empty((len(tours), len(self._cities)))
         _spell(tours, self._cities, int(self._nodes[0]), int(self._directed), genes)
         return genes
+
+
+_NETWORKS: WeakKeyDictionary[Instance, Network] = WeakKeyDictionary()
+
+
+def network_of(instance: Instance) -> Network:
+    """Built when the first island needs it, and shared by all islands in a process."""
+    if instance not in _NETWORKS:
+        _NETWORKS[instance] = Network(instance)
+    return _NETWORKS[instance]
 
 
 def _penalised(matrix: Floats, instance: Instance, penalty: float) -> Floats:
