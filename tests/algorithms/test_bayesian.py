@@ -171,5 +171,5 @@ def test_a_lucky_score_is_not_trusted(alone):
 
 
 def test_scipys_slow_parts_are_loaded_only_for_a_model():
-    code = "import sys, islands.algorithms.surrogate.bayesian; assert 'scipy.special' not in sys.modules"
+    code = "import sys, islands.algorithms.surrogate.members; assert 'scipy.special' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

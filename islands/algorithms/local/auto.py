@@ -10,7 +10,7 @@ from islands.algorithms.local.basin_hopping import BasinHopping
 from islands.algorithms.local.gomea import Gomea
 from islands.algorithms.local.mixed_lshade import MixedLShade
 from islands.algorithms.portfolio import Member, Portfolio
-from islands.algorithms.surrogate.bayesian import bayesian_members
+from islands.algorithms.surrogate.members import bayesian_members
 from islands.algorithms.surrogate.trust_region import TrustRegion
 from islands.problems.base import Problem
 from islands.space import Space

@@ -10,7 +10,7 @@ from islands.algorithms.numeric.local_restarts import IntegerShifts, Multistart,
 from islands.algorithms.numeric.lshade import LShade
 from islands.algorithms.numeric.probe import LandscapeProbe
 from islands.algorithms.portfolio import Member, Portfolio
-from islands.algorithms.surrogate.bayesian import bayesian_members
+from islands.algorithms.surrogate.members import bayesian_members, opening_members
 from islands.algorithms.surrogate.quadratic import affordable_terms
 from islands.algorithms.surrogate.trust_region import LONG_RUN, TrustRegion
 
@@ -24,7 +24,7 @@ class NumericAuto(Portfolio):
     def choose_members(self) -> list[Member]:
         job, problem, box = (self.settings, self.context), self.problem, Box.of(self.space)
         if problem.noisy:
-            return [Member(NoisyCmaEs(*job), supplies_population=True)]
+            return [*bayesian_members(*job), Member(NoisyCmaEs(*job), supplies_population=True)]
         width, affordable = box.width, self.budget // _FEWEST_STEPS
         widest = quasi_newton.WIDEST_CONSTRAINED if problem.constrained else quasi_newton.WIDEST
         descends = 0 < len(box.reals) <= min(widest, affordable)
@@ -53,10 +53,13 @@ class NumericAuto(Portfolio):
             (True, Member(LShade(*job), *shares(1, 0.5, 2), delay=300 * width)),
         ]
         regions = TrustRegion(*job)
-        first = [Member(regions, *shares(30 if replaced else 3, 0.3, 1), is_global=False)] * modelled
-        return (
-            first + bayesian_members(*job, regions.reserve() * modelled) + [member for suits, member in table if suits]
-        )
+        local = [Member(regions, *shares(30 if replaced else 3, 0.3, 1), is_global=False)] * modelled
+        bayesian = bayesian_members(*job, regions.reserve() * modelled)
+        if box.has_integers:
+            first = bayesian + local
+        else:
+            first = (opening_members(*job) if modelled and not problem.constrained else []) + local + bayesian
+        return first + [member for suits, member in table if suits]
 
     def usual_parallelism(self) -> int:
         """A gradient and a few step lengths, if that leaves enough rounds. Cheap calls go in their natural batches."""

@@ -8,8 +8,7 @@ import moocore
 import numpy as np
 
 from islands.algorithms.base import Algorithm, Context, Demand
-from islands.algorithms.numeric.member import is_numeric, record_of
-from islands.algorithms.portfolio import Member
+from islands.algorithms.numeric.member import record_of
 from islands.algorithms.record import Record, standing
 from islands.algorithms.surrogate.acquisition import Acquisition, improvement, stratified_normals
 from islands.algorithms.surrogate.gaussian_process import Hyperparameters
@@ -21,15 +20,9 @@ from islands.core.population import Population, Scored
 from islands.core.rng import generator
 from islands.core.serialization import stored
 from islands.operators.sampling import sample
-from islands.space.layout import STRING_KINDS
 
-_WIDEST = 128  # genes
 _MOST_PENDING, _MOST_FAILED = 64, 100  # the nearest, that are looked at
 _LEADERS = 16
-# A job that plans for more calls has cheap ones, beside which the model's time would show.
-_LONGEST_HORIZON = 5_000
-_MOST_CALLS = 1_000
-_MOST_NUMERIC_CALLS = 200  # with one objective and only numbers, other members converge sooner after these
 
 # Tuned on the TUNING problems of benchmarks/mixed_problems.py.
 _FEWEST_RESULTS = 3
@@ -44,18 +37,6 @@ _MOST_WIDENING = 4  # of that weight, as failures to beat the best mount
 _PROGRESS = 1e-3  # of its lead over the median, that the best must gain to count a success
 _NICHE_PROGRESS = 0.05  # likewise, of a niche's gap to the best
 _REPEAT_EVERY = 8  # calls of a noisy job, one measures the leader again
-
-
-def bayesian_members(settings: Any, context: Context, reserve: int = 0) -> list[Member]:
-    """The member that opens a portfolio, if the job suits it. The longer the horizon, the less it is allowed."""
-    problem, horizon = context.problem, context.horizon
-    suits = problem.space.kinds <= set(STRING_KINDS) and problem.space.width <= _WIDEST and not problem.match
-    if not (suits and problem.has_evaluator and horizon <= _LONGEST_HORIZON):
-        return []
-    most = _MOST_NUMERIC_CALLS if is_numeric(problem) else _MOST_CALLS
-    allowance = inf if problem.noisy else min(most * most // horizon, horizon - reserve) // context.layout.count
-    method = BayesianOptimisation(settings, context, allowance)
-    return [Member(method, inf, supplies_population=problem.noisy)] if allowance > 2 * method.design else []
 
 
 @stored("surrogate.bayesian")
