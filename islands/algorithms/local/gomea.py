@@ -1,13 +1,15 @@
 """GOMEA, gene-pool optimal mixing (Thierens and Bosman, 2011), for bits and choices that pay only in groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from islands.algorithms.base import Demand
 from islands.algorithms.local.moves import copy_row
+from islands.algorithms.numeric.member import record_of
 from islands.algorithms.overlapping import Overlapping
+from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import below, generator
@@ -39,6 +41,7 @@ class GomeaState:
     climbing: bool = True
     gains: int = 0  # in this sweep
     batches_out: int = 0
+    best: list[float] = field(default_factory=list)  # the standing of the last that it found to beat the record's best
 
 
 class Gomea(Overlapping[GomeaState]):
@@ -56,23 +59,28 @@ class Gomea(Overlapping[GomeaState]):
         return state
 
     def propose(self, state: GomeaState, count: int, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
-        """The notes are the member behind each row."""
+        """The notes are the member behind each row, and the standing to beat."""
+        record = record_of(demand)
+        to_beat = list(standing(record.best)) if len(record.best) else [-np.inf]
+        record.rugged = state.best == to_beat  # it beats small moves only where they mislead
         while True:
             genes = state.members.genes
             owners, linkage = np.empty(min(count, len(genes)), np.int64), (state.order, state.groups)
             rows, state.step = _vary(genes, self.space.high, linkage, state.step, state.climbing, owners, rng)
             if len(rows) or state.batches_out:
                 state.batches_out += len(rows) > 0
-                return rows, owners[: len(rows)]
+                return rows, (owners[: len(rows)], to_beat)
             self._end_sweep(state, rng)
 
     def update(self, state: GomeaState, notes: Any, scored: Scored, rng: Rng) -> None:
-        members = state.members
-        state.batches_out -= 1
-        state.gains += _keep(
-            members.genes, members.objectives, members.violation, notes, scored.genes, scored.objectives,
+        members, (owners, to_beat) = state.members, notes
+        gains = _keep(
+            members.genes, members.objectives, members.violation, owners, scored.genes, scored.objectives,
             scored.violation,
         )  # fmt: skip
+        state.gains, state.batches_out = state.gains + gains, state.batches_out - 1
+        if gains and (found := list(standing(scored, leader(scored.objectives, scored.violation)))) < to_beat:
+            state.best = found
 
     def immigrate(self, state: GomeaState, results: Population, rng: Rng) -> None:
         """One good outsider would take a population over before it had learnt the linkage."""
