@@ -22,7 +22,7 @@ from service.api.app import create_app
 from service.controller import Controller
 from service.scheduler.loop import ThreadLoop
 from service.scheduler.scheduler import Scheduler
-from service.scheduler.steps import StepProcesses
+from service.scheduler.step_processes import StepProcesses
 from service.settings import StartError, say_stopping
 from service.store.database import Unwritable
 from service.store.store import Store

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 from islands.engine.tasks import Answer, Task
 
+OPEN_JOBS = 16  # the most that a worker keeps loaded, each perhaps with an evaluator process
+
 
 @dataclass(frozen=True)
 class Machine:

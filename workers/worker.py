@@ -22,9 +22,10 @@ from islands.evaluators.base import Interrupted
 from islands.evaluators.outcomes import Outcomes
 from islands.evaluators.spawn import keep_one_ready
 from islands.processes.threads import thread_environment
+from workers.contract import OPEN_JOBS
 from workers.versions import versions
 
-_OPEN_JOBS = 4, 16  # each may keep an evaluator process; the more, while half of the memory is free
+_FEW_OPEN_JOBS = 4  # once half of the memory is in use
 
 
 class Worker:
@@ -85,7 +86,7 @@ class Worker:
         shutil.rmtree(_folder(job), ignore_errors=True)
 
     def _executor(self, job: str, bundle: ray.ObjectRef, cpus: float, gpus: list[int]) -> Executor:
-        most = _OPEN_JOBS[job in self._open or psutil.virtual_memory().percent < 50]
+        most = OPEN_JOBS if job in self._open or psutil.virtual_memory().percent < 50 else _FEW_OPEN_JOBS
         with self._lock:
             entry = self._open.pop(job, None)
             unwanted = [self._open.pop(old) for old in list(self._open)[: 1 - most]]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from islands.core import limits
-from islands.core.arrays import Bools, Floats, Ints
+from islands.core.arrays import Floats, Ints
 from islands.core.serialization import pack, unpack
 from islands.engine.records import CallBlock, CallReport, Calls, Control
 from islands.engine.tasks import Batch, KnownCalls
@@ -23,18 +23,14 @@ def seeds_of(keys: Ints) -> Ints:
     return keys & 0x7FFFFFFF
 
 
-def worked(outcomes: Outcomes) -> Bools:
-    """The calls that replied with anything but numbers that are all infinite or NaN."""
-    sound = np.zeros(len(outcomes), np.bool_)
+def failed_rows(outcomes: Outcomes) -> list[int]:
+    """The calls that gave no reply, or one of numbers that are all infinite or NaN."""
+    hollow = []
     for cells in outcomes.columns.values():
-        if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
-            finite = np.isfinite(cells)
-            sound |= finite if finite.ndim == 1 else finite.any(axis=tuple(range(1, finite.ndim)))
-        else:
-            sound[:] = True
-    if outcomes.failed:
-        sound[list(outcomes.failed)] = False
-    return sound
+        if not isinstance(cells, np.ndarray) or cells.dtype.kind != "f" or (finite := np.isfinite(cells)).all():
+            return sorted(outcomes.failed)
+        hollow.append(~finite.reshape(len(cells), -1).any(axis=1))
+    return sorted({*np.flatnonzero(np.all(hollow, axis=0) if hollow else []).tolist(), *outcomes.failed})
 
 
 class CallLog:
@@ -44,7 +40,7 @@ class CallLog:
         self._batch = batch
         self.paid: dict[int, Calls] = {}
         self._cheap: deque[Calls] = deque()
-        self._dropped_failures: list[Calls] = []
+        self._failures: list[tuple[int, Calls]] = []  # each with the number of cheap calls before its group
         self._kept = self._kept_bytes = self._cheap_count = self._streak = 0
         self._seconds = self._longest = 0.0
         self._control: Control | None = None
@@ -59,55 +55,52 @@ class CallLog:
         if total >= SLOW_SECONDS:
             self._longest = max(self._longest, float(seconds.max()))
             paid = np.flatnonzero(seconds >= (WORTH_STORING_SECONDS if self._batch else SLOW_SECONDS)).tolist()
-        self._follow_streak(calls, keys, paid)
-        if paid:
-            self.paid |= {int(keys[row]): calls.part([row]) for row in paid}
-            calls = calls.part(np.delete(np.arange(len(calls)), paid).tolist())
-        if len(calls):
-            self._add_cheap(calls)
+        failed = failed_rows(calls.outcomes)
+        self._follow_streak(calls, keys, failed, paid)
+        if cheap_failures := failed and sorted(set(failed).difference(paid)):
+            self._failures.append((self._cheap_count, calls.part(cheap_failures)))
+        if not paid:
+            return self._add_cheap(calls)
+        self.paid |= {int(keys[row]): calls.part([row]) for row in paid}
+        if len(paid) < len(calls):
+            self._add_cheap(calls.part(np.delete(np.arange(len(calls)), paid).tolist()))
 
     @property
     def cheap(self) -> list[Calls]:
-        return [*self._dropped_failures, *self._cheap]
+        return [*(calls for before, calls in self._failures if before < self._cheap_count - self._kept), *self._cheap]
 
     def report(self) -> CallReport:
         calls = self.cheap
-        failed = [failures for each in calls if (failures := _failures(each))]
+        failed = [failures for _, failures in self._failures]
         block = CallBlock(sum(map(len, calls)), pack(calls), sum(map(len, failed)), pack(failed))
         streak = self._streak, self._streak_keys, self._cause
         return CallReport(self.paid, block, self._cheap_count, self._seconds, self._longest, self._control, *streak)
 
-    def _follow_streak(self, calls: Calls, keys: Ints, paid: list[int]) -> None:
-        sound = worked(calls.outcomes)
-        last = len(sound) - 1 if sound[-1] else int(np.flatnonzero(sound).max(initial=-1))
+    def _follow_streak(self, calls: Calls, keys: Ints, failed: list[int], paid: list[int]) -> None:
+        last = end = len(calls.genes) - 1  # the last that worked
+        for row in reversed(failed):
+            last -= row == last
         if last >= 0:
             self._streak, self._streak_keys = 0, []
             if self._control is None:
                 self._control = Control(calls.genes[[last]], int(keys[last]), float(calls.outcomes.seconds[last]))
-        if not sound[-1]:
-            self._streak += len(sound) - 1 - last
+        if last < end:
+            self._streak += end - last
             self._streak_keys += [int(keys[row]) for row in paid if row > last]
-            self._cause = calls.outcomes.failed.get(len(sound) - 1, ["nan", _NO_NUMBER])[1]
+            self._cause = calls.outcomes.failed.get(end, ["nan", _NO_NUMBER])[1]
 
     def _add_cheap(self, calls: Calls) -> None:
         self._cheap.append(calls)
-        self._cheap_count += len(calls)
-        self._kept += len(calls)
+        self._cheap_count += (count := len(calls.genes))
+        self._kept += count
         self._kept_bytes += calls.genes.nbytes
         while len(self._cheap) > 1 and (
-            self._kept - len(self._cheap[0]) >= limits.CHEAP_CALLS_KEPT
+            self._kept - len(self._cheap[0].genes) >= limits.CHEAP_CALLS_KEPT
             or self._kept_bytes > limits.CHEAP_CALL_BYTES_KEPT
         ):
             dropped = self._cheap.popleft()
             self._kept -= len(dropped)
             self._kept_bytes -= dropped.genes.nbytes
-            if failures := _failures(dropped):
-                self._dropped_failures.append(failures)
-
-
-def _failures(calls: Calls) -> Calls | None:
-    sound = worked(calls.outcomes)
-    return None if sound.all() else calls.part(np.flatnonzero(~sound).tolist())
 
 
 class Caller:

@@ -21,13 +21,15 @@ class Delivery:
     def window(self) -> int:
         return self.parallelism + self.spare
 
-    def demand(self, algorithm: Algorithm, state: Any, untold: int) -> Demand | None:
-        """What to ask for now, if anything, when the method is still owed this many results."""
-        most = algorithm.batch_limit
+    def serial_demand(self, algorithm: Algorithm) -> Demand | None:
+        """What to ask for whenever nothing is pending, if the method is asked at no other time."""
         if algorithm.context.layout.fixed_size:
-            return None if untold else Demand(min(algorithm.size, most), most, algorithm.size)
-        if self.parallelism == 1:
-            return None if untold else Demand(1, most, 1)
+            return Demand(min(algorithm.size, algorithm.batch_limit), algorithm.batch_limit, algorithm.size)
+        return Demand(1, algorithm.batch_limit, 1) if self.parallelism == 1 else None
+
+    def demand(self, algorithm: Algorithm, state: Any, untold: int) -> Demand | None:
+        """Otherwise: what to ask for now, if anything, when the method is still owed this many results."""
+        most = algorithm.batch_limit
         if self.on_arrival:
             free = min(self.window - untold, most)
             return Demand(free, free, self.parallelism) if free > 0 else None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm
+from islands.algorithms.base import Algorithm, Demand
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.keys import candidate_keys
 from islands.core.population import Population, Scored, join_scored
@@ -16,7 +16,7 @@ from islands.core.serialization import pack, stored, unpack
 from islands.engine.calling import Caller
 from islands.engine.plan import Plan, method_name
 from islands.engine.recorder import Recorder, review
-from islands.engine.results.reevaluation import SuccessiveHalving
+from islands.engine.results.reevaluation import SuccessiveHalving, name_finalists
 from islands.engine.tasks import Batch, EpochReport, EpochTask, IslandSnapshot
 from islands.evaluators.outcomes import Outcomes
 
@@ -92,6 +92,7 @@ class _Island:
         self._problem, self._policy = epoch.plan.problem, epoch.plan.policy
         self._algorithm, self._count = epoch.algorithms[index], len(epoch.algorithms)
         self._migrates = self._count > 1 and epoch.topology.migrates
+        self._names_finalists = not (self._policy.trusts_scores or epoch.task.finalists)
         self._arrived = dict(epoch.task.outcomes.get(index, {}))
         self.snapshot = replace(snapshot, sizes=list(snapshot.sizes), pending=list(snapshot.pending), waiting=False)
         self._private: _Private = unpack(snapshot.private) if snapshot.private else self._start()
@@ -100,10 +101,21 @@ class _Island:
 
     def take_turn(self, until: float) -> bool:
         """Runs generations until the time given. False if the island has to wait for something."""
+        snapshot, demand = self.snapshot, self._task.delivery.serial_demand(self._algorithm)
         while True:
-            if not (self._task.delivery.on_arrival and self._arrived):  # it hears all that it can before it asks
-                self._ask()
-            if not (self.snapshot.pending and self._deliver()):
+            position = snapshot.generation * self._count + self._index
+            if demand is None:
+                self._ask_ahead(position)
+            elif not (snapshot.sizes or self._private.declined) and (room := self._task.quota.room(position)) > 0:
+                if (genes := self._ask(demand)) is None:
+                    return False
+                if len(genes) <= room and not self._problem.has_evaluator:  # a generation may take only microseconds
+                    self._run_formulas(position, genes)
+                    if perf_counter() >= until:
+                        return True
+                    continue
+                self._add_pending(genes)
+            if not (snapshot.pending and self._deliver(position)):
                 return False
             if perf_counter() >= until:
                 return True
@@ -117,10 +129,6 @@ class _Island:
             snapshot.population = pack(Population(members.genes, members.objectives, members.violation))
         return snapshot
 
-    @property
-    def _position(self) -> int:
-        return self.snapshot.generation * self._count + self._index
-
     def _start(self) -> _Private:
         plan, task = self._epoch.plan, self._task
         path = [task.run, self._index, task.finalists is not None]
@@ -133,34 +141,53 @@ class _Island:
         state = self._algorithm.start(initial.copy(), rng)
         return _Private(rng, state, np.full(2, np.inf), np.empty((0, len(self._problem.objectives))))
 
-    def _ask(self) -> None:
-        snapshot, private, algorithm, delivery = self.snapshot, self._private, self._algorithm, self._task.delivery
-        sizes, quota = snapshot.sizes, self._task.quota
+    def _ask_ahead(self, position: int) -> None:
+        """Asks for all that may be out at once."""
+        snapshot, private, delivery, quota = self.snapshot, self._private, self._task.delivery, self._task.quota
+        if delivery.on_arrival and self._arrived:  # it hears all that it can before it asks
+            return
         while not private.declined:
-            untold = sum(sizes) - snapshot.scored * delivery.on_arrival
-            if not (demand := delivery.demand(algorithm, private.state, untold)):
+            untold = sum(snapshot.sizes) - snapshot.scored * delivery.on_arrival
+            if not (demand := delivery.demand(self._algorithm, private.state, untold)):
                 return
-            if delivery.on_arrival or not sizes:  # on a fixed lag, a stop must not change the order of asks and tells
-                room = quota.grant(self._position, [*sizes, demand.most]) - sum(sizes)
-                if room <= 0 and (sizes or not quota.grant(self._position, [1])):
+            if delivery.on_arrival or not untold:  # on a fixed lag, a stop must not change the order of asks and tells
+                room = quota.grant(position, [*snapshot.sizes, demand.most]) - sum(snapshot.sizes)
+                if room <= 0:
                     return
-                if delivery.on_arrival and 0 < room < demand.wanted:
-                    demand = demand._replace(wanted=room)
-            if self._migrates and not self._take_in():
-                return
+                if delivery.on_arrival:
+                    demand = Demand(room, room, demand.parallelism)
             if snapshot.pending:  # the method may write its next candidates over these
                 snapshot.pending[-1] = replace(snapshot.pending[-1], genes=snapshot.pending[-1].genes.copy())
-            genes = algorithm.ask(private.state, demand, private.rng)
-            if not len(genes):
-                private.declined, snapshot.exhausted = True, not sizes
-                return
-            if len(genes) > demand.most:
-                raise RuntimeError(f"{type(algorithm).__name__} gave {len(genes)} candidates for {demand.most}")
-            # As results arrive, candidates are asked for one by one, and a generation is about a round of them.
-            if not (delivery.on_arrival and sizes and sizes[-1] < delivery.parallelism):
-                sizes.append(0)
-            snapshot.pending.append(self._batch(genes, snapshot.generation + len(sizes) - 1, sizes[-1]))
-            sizes[-1] += len(genes)
+            if (genes := self._ask(demand)) is not None:
+                self._add_pending(genes)
+
+    def _ask(self, demand: Demand) -> Floats | None:
+        """None if the method has none now, or migrants that are due have not arrived."""
+        private = self._private
+        if self._migrates and not self._take_in():
+            return None
+        genes = self._algorithm.ask(private.state, demand, private.rng)
+        if 0 < len(genes) <= demand.most:
+            return genes
+        if len(genes):
+            raise RuntimeError(f"{type(self._algorithm).__name__} gave {len(genes)} candidates for {demand.most}")
+        private.declined, self.snapshot.exhausted = True, not self.snapshot.sizes
+        return None
+
+    def _run_formulas(self, position: int, genes: Floats) -> None:
+        private, scored = self._private, self._problem.score(genes, None)
+        mean = self._record(position, scored, None)
+        ids, private.asked = np.arange(private.asked, private.asked + len(genes)), private.asked + len(genes)
+        self._algorithm.tell(private.state, ids, scored, private.rng)
+        self._close_generation(position, len(genes), mean)
+
+    def _add_pending(self, genes: Floats) -> None:
+        snapshot, sizes, delivery = self.snapshot, self.snapshot.sizes, self._task.delivery
+        # As results arrive, candidates are asked for one by one, and a generation is about a round of them.
+        if not (delivery.on_arrival and sizes and sizes[-1] < delivery.parallelism):
+            sizes.append(0)
+        snapshot.pending.append(self._batch(genes, snapshot.generation + len(sizes) - 1, sizes[-1]))
+        sizes[-1] += len(genes)
 
     def _batch(self, genes: Floats, generation: int, start: int) -> Batch:
         private, task = self._private, self._task
@@ -196,10 +223,10 @@ class _Island:
         review(results.objectives, results.violation, private.best, np.empty(len(results), np.int64))
         self._algorithm.accept(private.state, results, private.rng)
 
-    def _deliver(self) -> bool:
+    def _deliver(self, position: int) -> bool:
         """Scores the next results of the oldest open generation. False if there are none to be had."""
         snapshot, private = self.snapshot, self._private
-        size, start, position = snapshot.sizes[0], snapshot.scored, self._position
+        size, start = snapshot.sizes[0], snapshot.scored
         most = self._task.quota.grant(position, snapshot.sizes[:1]) - start
         if most <= 0 or not (taken := self._take(most)):
             return False
@@ -223,7 +250,7 @@ class _Island:
                 private.ids, private.parts, private.told, snapshot.scored = [], [], 0, 0
         private.declined = False
         if not snapshot.scored:
-            self._close_generation(position, mean)
+            self._close_generation(position, snapshot.sizes.pop(0), mean)
         return True
 
     def _take(self, most: int) -> tuple[Batch, Outcomes | None] | None:
@@ -277,11 +304,10 @@ class _Island:
         if task.stagnation is not None:
             task.quota.stale = max(task.quota.stale, (self.snapshot.generation + task.stagnation + 1) * self._count)
 
-    def _close_generation(self, position: int, mean: float) -> None:
+    def _close_generation(self, position: int, size: int, mean: float) -> None:
         snapshot, private, algorithm, epoch = self.snapshot, self._private, self._algorithm, self._epoch
-        size = snapshot.sizes.pop(0)
-        names = snapshot.generation and not self._task.finalists
-        if names and (finalists := self._policy.finalists(algorithm, private.state)) is not None:
+        if self._names_finalists and snapshot.generation:
+            finalists = name_finalists(algorithm, private.state)
             private.best[:] = np.inf
             review(finalists.objectives, finalists.violation, private.best, np.empty(len(finalists), np.int64))
             for row in np.flatnonzero(finalists.violation < np.inf).tolist():

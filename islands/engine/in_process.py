@@ -1,5 +1,6 @@
 """Runs a job in this process, with the same search that the service drives."""
 
+import logging
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -28,6 +29,8 @@ from islands.io.jobfile import load_job
 _SHOW_SECONDS = 0.1
 _PAUSE_SECONDS = 0.02  # during an outage
 _LAST_CALL_SECONDS = 0.25  # that a call may take once the time is up
+
+_log = logging.getLogger(__name__)
 
 
 class MemoryStore:
@@ -97,10 +100,13 @@ class _Driver:
     def drive(self) -> None:
         search = self._search
         clock = shown = monotonic()
+        warned = None
         while not search.done:
             task, answer = search.next_step() or search.next_task(), None
             if task is None:
                 assert search.health.outage, "a search that is not done has work when none is out"
+                if not (self.show or warned):
+                    _log.warning("%s", warned := search.health.outage)
                 sleep(_PAUSE_SECONDS)
             else:
                 with self._deadline():

@@ -24,21 +24,23 @@ class Quota:
     finished: int = 0  # positions
     unspent: int = 0
 
+    def room(self, position: int) -> int:
+        """The evaluations from this position on that are sure to be within the stop."""
+        if position >= self.end or position >= self.stale:
+            return 0
+        generation, island = divmod(position, len(self.limits) - 1)
+        return self.evaluations + self.unspent - generation * self.limits[-1] - self.limits[island]
+
     def grant(self, position: int, sizes: Sequence[int]) -> int:
-        """How many of the first candidates of an island's generations, from this one on, are sure to be within the
-        stop."""
-        islands = len(self.limits) - 1
-        generation, island = divmod(position, islands)
-        room = self.evaluations + self.unspent - generation * self.limits[-1] - self.limits[island]
-        may_cut = not self.whole or self.finished >= position
-        granted = 0
+        """How many of the first candidates of an island's generations, from this one on, may be evaluated."""
+        room, granted, may_cut = self.room(position), 0, not self.whole or self.finished >= position
         for size in sizes:
             if position >= self.end or position >= self.stale:
                 break
             if granted + size > room:
                 return max(room, granted) if may_cut else granted
             granted += size
-            position += islands
+            position += len(self.limits) - 1
         return granted
 
     def finish(self, island: int, generations: int, evaluations: int) -> None:

@@ -17,14 +17,13 @@ from islands.engine.phases import next_phase
 from islands.engine.plan import Plan
 from islands.engine.records import CallReport, Calls
 from islands.engine.run import Run
-from islands.engine.tasks import Answer, CallTask, EpochReport, EpochTask, KnownCalls, Task, Unloadable
-from islands.engine.trials import IslandTrials, TrialQueue, TrialStore
+from islands.engine.steps import Steps
+from islands.engine.tasks import Answer, CallTask, EpochReport, EpochTask, Task, Unloadable
+from islands.engine.trials import PaidCalls, TrialQueue, TrialStore
 from islands.errors import JobFailed
 from islands.evaluators.outcomes import Outcomes
 
 LEAST_ROUNDS = 20  # that `parallelism = "auto"` leaves a budget
-_MOST_KNOWN_CALLS = 20_000  # paid calls that can travel with an epoch
-_MOST_KNOWN_BYTES = 4 * 2**20
 _MOST_LOSSES = 10
 _FIRST_ANSWER_SECONDS = 3.0  # past `stop.seconds`, for a first call, which may have had to load its code
 _LAST_ANSWER_SECONDS = 0.5  # the same, once some call has worked
@@ -38,7 +37,7 @@ class Sent:
     """A task that is out."""
 
     task: Task
-    machine: str | None  # None for a step
+    machine: str  # none for a step
     serial: int
     began: float
     run: Run | None = None  # of an epoch
@@ -54,11 +53,11 @@ class Search:
         self.step: Sent | None = None
         self._store = store
         self._queue = TrialQueue(store, plan.batch)
-        self._known: dict[int, bytes] = {}
-        self._known_count = self._known_bytes = self._serial = self._losses = 0
+        self._paid = PaidCalls(store)
+        self._serial = self._losses = 0
         self._reviewed = 0.0
         self._savepoint: Savepoint | None = None
-        self._trials: dict[Run, list[IslandTrials]] = {}
+        self._steps: dict[Run, Steps] = {}
         self._load(checkpoint or Checkpoint.new(plan))
 
     @property
@@ -88,7 +87,7 @@ class Search:
             return True
         spread = plan.batch or plan.layout.count * len(self.active) >= self.workers
         size = plan.algorithms[0].batch_limit if plan.layout.fixed_size else self.parallelism
-        return self.cost.favours_epochs(size, spread) and self._gather_known()
+        return self.cost.favours_epochs(size, spread) and self._paid.can_travel()
 
     def pack(self) -> bytes:
         self.state.paid_calls = self._store.paid_count
@@ -117,9 +116,7 @@ class Search:
         snapshots = [run.state.islands[island] for island in islands]
         size = sum(len(each.private or b"") + len(each.population or b"") for each in snapshots)
         task = run.task(islands, self.cost.epoch_seconds(size, run.state.seconds), self._delivery(True), True)
-        arrived = [self._trials[run][island] for island in islands]
-        known = self._known | {each.keys[id]: pack(each.arrived[id]) for each in arrived for id in each.arrived}
-        task.known = KnownCalls(np.fromiter(known, np.int64, len(known)), list(known.values()))
+        task.known = self._paid.known(self._steps[run].arrived(islands))
         return self._send(task, machine, run)
 
     def next_step(self) -> EpochTask | None:
@@ -131,19 +128,17 @@ class Search:
             # A run's clock starts with its first step, so it is not begun while earlier runs can keep workers busy.
             if not run.started and (task or self.step or len(self._queue) >= self.workers):
                 break
-            self._queue_trials(run)
-            if not self.step and (islands := self._ready(run, delivery)):
-                task = run.task(islands, self.cost.epoch_seconds(0, 0), delivery, on_worker=False)
-                for island in islands:
-                    trials = self._trials[run][island]
-                    task.outcomes[island], trials.window = dict(trials.arrived), delivery.window
-                self.step = Sent(task, None, 0, self.health.now, run)
+            self._steps[run].queue_trials()
+            if not self.step and (task := self._steps[run].next_step(self.cost.epoch_seconds(0, 0), delivery)):
+                self.step = Sent(task, "", 0, self.health.now, run)
         return task
 
     def finish(self, task: Task, answer: Answer) -> None:
         sent = self._take_back(task)
         if isinstance(answer, Unloadable):
-            self._finish_unloadable(sent, answer.cause)
+            self._undo(sent)
+            self.health.set_aside(sent.machine, answer.cause)
+            self.health.check_patience(self.state.seconds)
         elif isinstance(task, EpochTask):
             assert isinstance(answer, EpochReport)
             self._finish_epoch(sent, task, answer)
@@ -155,12 +150,12 @@ class Search:
     def lose(self, task: Task) -> None:
         """Takes back a task that was lost with its worker, which it may have brought down."""
         sent = self._take_back(task)
-        if sent.is_control:
-            self.health.lose_control(sent.machine or "")
-        elif isinstance(task, CallTask):
+        if isinstance(task, CallTask) and not sent.is_control:
             if crash := self._queue.lose(task):
                 self._finish_calls(sent, task, crash)
-        elif task.on_worker:
+            return
+        self._undo(sent)
+        if isinstance(task, EpochTask) and task.on_worker:
             self.cost.epoch_lost()
             self._losses += 1
             if self._losses >= _MOST_LOSSES * self.workers:
@@ -206,23 +201,20 @@ class Search:
             self._review_stored()
 
     def _load(self, state: Checkpoint) -> None:
-        self._queue.withdraw({island for islands in self._trials.values() for island in islands})
+        for steps in self._steps.values():
+            steps.withdraw()
         self.state, self.health.has_control = state, state.control is not None
         recovery.restart_unreadable(self.plan, state, self._store)
         recovery.adopt_unseen(self.plan, state, self._store)
         self.active: dict[int, Run] = {}  # by number: a run, then its re-evaluation
-        self._trials = {}
-        self._unsettled: dict[Run, set[int]] = {}  # islands that are not simply waiting for their calls
-        self._owners: dict[IslandTrials, Run] = {}
+        self._steps = {}
         for run in state.runs:
             self._activate(run.number)
 
     def _activate(self, number: int) -> None:
         if run := next_phase(self.plan, self.state, number, self.cost.call_seconds):
             self.active[number] = run
-            self._trials[run] = [IslandTrials(number, island) for island in range(run.count)]
-            self._owners |= dict.fromkeys(self._trials[run], run)
-            self._unsettled[run] = set(range(run.count))
+            self._steps[run] = Steps(run, self._queue)
         else:
             self.active.pop(number, None)
         self.health.ending = not self.active
@@ -231,11 +223,7 @@ class Search:
         """From a run that has ended. One that shows the evaluator to be broken takes the others with it."""
         broken = run.state.ended == "failures" and not self.state.control and self.plan.problem.has_evaluator
         for ended in list(self.active.values()) if broken else [run]:
-            islands = self._trials.pop(ended)
-            self._queue.withdraw(set(islands))
-            del self._unsettled[ended]
-            for island in islands:
-                del self._owners[island]
+            self._steps.pop(ended).withdraw()
         if broken:
             self.active.clear()
         self._activate(run.state.number)
@@ -256,39 +244,9 @@ class Search:
         if self.runs_epochs:
             groups = ceil(self.workers / max(len(self.active), 1))
             for run in self.active.values():
-                held = {each.island for each in self._trials[run] if each.out} if self._queue.open else set()
-                if islands := run.group(min(groups, run.count), held):
+                if islands := run.group(min(groups, run.count), self._steps[run].calling):
                     return run, islands
         return None
-
-    def _queue_trials(self, run: Run) -> None:
-        for island in self._unsettled[run]:
-            trials = self._trials[run][island]
-            trials.add_asked(run.state.islands[island])
-            if trials.unqueued:
-                self._queue.add(trials, run.allowed(island))
-
-    def _ready(self, run: Run, delivery: Delivery) -> list[int]:
-        """The islands for which a step would do something."""
-        while self._queue.answered:
-            answered = self._queue.answered.pop()
-            if answered in self._owners:
-                self._unsettled[self._owners[answered]].add(answered.island)
-        ready, slowest, unsettled = [], run.slowest, self._unsettled[run]
-        for island in sorted((unsettled | {slowest}) - run.busy):
-            snapshot, trials = run.state.islands[island], self._trials[run][island]
-            if not (snapshot.waiting and snapshot.pending):
-                due = True
-            elif delivery.on_arrival:
-                due = bool(trials.arrived) or (delivery.window > trials.window and run.may_ask(island))
-            else:  # part of a generation is worth scoring only where the count is waiting for it
-                ids = snapshot.pending[0].ids[: 1 if island == slowest else None]
-                due = all(id in trials.arrived for id in ids.tolist())
-            if due and run.can_go(island):
-                ready.append(island)
-            elif not (due or trials.unqueued):
-                unsettled.discard(island)
-        return ready
 
     def _send(self, task: Task, machine: str, run: Run | None = None, is_control: bool = False) -> Task:
         self._serial += 1
@@ -301,19 +259,14 @@ class Search:
             self.cost.measure_step(self.health.now - sent.began)
         else:
             sent = self.out.pop(id(task))
-        if sent.run in self._trials and isinstance(task, EpochTask):
-            sent.run.busy.difference_update(task.islands)
-            self._unsettled[sent.run].update(task.islands)
         return sent
 
     def _finish_epoch(self, sent: Sent, task: EpochTask, report: EpochReport) -> None:
         self._losses = 0
         if report.calls:
             self._keep(sent, report.calls)
-        if (run := sent.run) in self._trials:
-            run.take_back(task, report)
-            for island, snapshot in report.islands.items():
-                self._trials[run][island].forget_scored(snapshot)
+        if (run := sent.run) in self._steps:
+            self._steps[run].take_back(task, report)
             if run.state.ended:
                 self._move_on(run)
 
@@ -323,7 +276,7 @@ class Search:
             log.add(Calls(np.zeros((1, 4), np.int64), task.genes, outcomes), task.keys)
             report = log.report()
             self.state.cheap_calls += 1
-            self.health.end_control(sent.machine or "", report.cause if report.streak else None)
+            self.health.end_control(sent.machine, report.cause if report.streak else None)
             return
         report, unclaimed = self._queue.finish(task, outcomes)
         self._keep(sent, report)
@@ -334,22 +287,20 @@ class Search:
                 if run.state.ended:
                     self._move_on(run)
 
-    def _finish_unloadable(self, sent: Sent, cause: str) -> None:
-        machine = sent.machine or ""
+    def _undo(self, sent: Sent) -> None:
+        """Takes back a task that did nothing."""
         if sent.is_control:
-            self.health.lose_control(machine)
+            self.health.lose_control(sent.machine)
         elif isinstance(sent.task, CallTask):
             self._queue.give_back(sent.task)
-        self.health.set_aside(machine, cause)
-        self.health.check_patience(self.state.seconds)
+        elif sent.run in self._steps:
+            self._steps[sent.run].take_back(sent.task, None)
 
     def _keep(self, sent: Sent, report: CallReport) -> None:
         state, health = self.state, self.health
         if report.streak and not (self._savepoint and health.now - self._savepoint.taken < _SAVEPOINT_SECONDS):
             self._savepoint = Savepoint(self.pack(), health.now)
-        health.observe(
-            sent.machine or "", report, sent.serial, self._serial, self._savepoint if report.streak else None
-        )
+        health.observe(sent.machine, report, sent.serial, self._serial, self._savepoint if report.streak else None)
         if report.control and not (state.control and state.control.seconds <= report.control.seconds):
             state.control, health.has_control = report.control, True
         self._store.keep(report)
@@ -361,24 +312,13 @@ class Search:
             return
         savepoint, keys = void
         self._store.void(keys)
-        self._known = {key: outcome for key, outcome in self._known.items() if key not in keys}
+        self._paid = PaidCalls(self._store)
         now, then = self.state, unpack(savepoint.checkpoint)
         then.seconds, then.cheap_calls, then.control = now.seconds, now.cheap_calls, now.control
         for run, later in zip(then.runs, now.runs, strict=True):
             run.seconds = later.seconds
         self._savepoint = None
         self._load(then)
-
-    def _gather_known(self) -> bool:
-        """Whether the paid calls are few enough to travel with an epoch."""
-        if self._store.paid_count > _MOST_KNOWN_CALLS:
-            return False
-        if self._known_count < self._store.paid_count and self._known_bytes <= _MOST_KNOWN_BYTES:
-            for key, call in self._store.paid_since(self._known_count).items():
-                self._known[key] = pack(call.outcomes.row(0))
-                self._known_bytes += len(self._known[key])
-            self._known_count = self._store.paid_count
-        return self._known_bytes <= _MOST_KNOWN_BYTES
 
     def _review_stored(self) -> None:
         recovery.review_stored(self.plan, self.state, self._store)

@@ -2,19 +2,23 @@
 
 import heapq
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
 
 from islands.core.arrays import Floats
+from islands.core.serialization import pack
 from islands.engine.calling import CallLog
 from islands.engine.records import CallReport, Calls
-from islands.engine.tasks import CallTask, IslandSnapshot
+from islands.engine.tasks import CallTask, IslandSnapshot, KnownCalls
 from islands.evaluators.outcomes import Outcome, Outcomes
 
 ATTEMPTS = 4
 LOST = f"its worker was lost {ATTEMPTS} times while making this call"
+_MOST_KNOWN_CALLS = 20_000  # paid calls that can travel with an epoch
+_MOST_KNOWN_BYTES = 4 * 2**20
 
 
 class TrialStore(Protocol):
@@ -35,6 +39,29 @@ class TrialStore(Protocol):
         """These calls failed through no fault of their candidates, which may therefore be sent again."""
 
 
+class PaidCalls:
+    """Those of a job whose calls are mostly cheap. They go with each epoch, so that it does not make them again."""
+
+    def __init__(self, store: TrialStore) -> None:
+        self._store = store
+        self._outcomes: dict[int, bytes] = {}
+        self._count = self._bytes = 0
+
+    def can_travel(self) -> bool:
+        if self._store.paid_count > _MOST_KNOWN_CALLS:
+            return False
+        if self._count < self._store.paid_count and self._bytes <= _MOST_KNOWN_BYTES:
+            for key, call in self._store.paid_since(self._count).items():
+                self._outcomes[key] = pack(call.outcomes.row(0))
+                self._bytes += len(self._outcomes[key])
+            self._count = self._store.paid_count
+        return self._bytes <= _MOST_KNOWN_BYTES
+
+    def known(self, others: dict[int, bytes]) -> KnownCalls:
+        outcomes = self._outcomes | others
+        return KnownCalls(np.fromiter(outcomes, np.int64, len(outcomes)), list(outcomes.values()))
+
+
 @dataclass(order=True)
 class Trial:
     place: tuple[int, int, int, int]  # run, generation, island, index: the count waits for the earliest
@@ -51,6 +78,7 @@ class IslandTrials:
 
     run: int
     island: int
+    on_answer: Callable[[int], None]  # takes the island
     unqueued: deque[Trial] = field(default_factory=deque)  # which the quota does not allow yet
     out: dict[int, Trial] = field(default_factory=dict)  # by id
     arrived: dict[int, Outcome] = field(default_factory=dict)  # by id, until the island has scored them
@@ -82,7 +110,6 @@ class TrialQueue:
         self._queued: list[Trial] = []
         self.open: dict[int, Trial] = {}  # queued or running, by key
         self._running: dict[int, list[Trial]] = {}  # by the id of their task
-        self.answered: set[IslandTrials] = set()  # those with new outcomes
 
     def __len__(self) -> int:
         return len(self._queued)
@@ -167,4 +194,4 @@ class TrialQueue:
         for island, id in trial.takers:
             del island.out[id]
             island.arrived[id], island.keys[id] = outcome, trial.key
-            self.answered.add(island)
+            island.on_answer(island.island)

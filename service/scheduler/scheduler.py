@@ -20,7 +20,7 @@ from service.scheduler.status_cache import StatusCache
 from service.store.database import Unreadable, Unwritable
 from service.store.jobs import Entry, Json, State
 from service.store.store import Store
-from workers.contract import Machine, Pool, WorkerLost
+from workers.contract import OPEN_JOBS, Machine, Pool, WorkerLost
 
 _MOST_ACTIVE = 256
 _MOST_ACTIVE_BYTES = 8 * 2**30
@@ -28,6 +28,7 @@ _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.03  # of the loop's time
 _PUBLISH_SECONDS = 0.1
 _TURN_SECONDS = 1.0  # of workers' time, after which a job that is still going makes room for its equals
+_LONG_TURN_SECONDS = 10.0
 
 _log = logging.getLogger(__name__)
 
@@ -180,7 +181,7 @@ class Scheduler:
                     self._loop.background(work, partial(self._answered, job, step, None))
         reservations: list[Lease] = []
         while jobs and self.resources.idle:
-            job = min(jobs, key=lambda job: (-job.entry.priority, job.running * job.entry.needs["cpus"], job.served))
+            job = min(jobs, key=self._claim)
             running = job.running
             with self._guard(job):
                 self._send(job, reservations)
@@ -188,6 +189,11 @@ class Scheduler:
                 jobs.remove(job)
         for reservation in reservations:
             self.resources.release(reservation)
+
+    def _claim(self, job: ActiveJob) -> tuple[int, float, bool, float]:
+        """The least goes first. Among more jobs than workers can keep loaded, turns are long, as each one reloads."""
+        served = job.served // _LONG_TURN_SECONDS if len(self.active) > OPEN_JOBS else job.served
+        return -job.entry.priority, job.running * job.entry.needs["cpus"], job.worked >= _TURN_SECONDS, served
 
     def _send(self, job: ActiveJob, reservations: list[Lease]) -> None:
         """Sends the job's next task, or else reserves what that is waiting for."""

@@ -9,7 +9,7 @@ from tests.servers import Server, eventually
 # In the processes that ask and tell, `random` segfaults with one horizon, and with another waits for a file.
 TROUBLE = """
 import ctypes, os, sys, time
-if "service.scheduler.steps" in sys.orig_argv:
+if "service.scheduler.step_processes" in sys.orig_argv:
     from islands.algorithms import ALGORITHMS
     method = ALGORITHMS.find("random")
     def ask(self, *arguments, ask=method.ask):

@@ -75,7 +75,7 @@ def f(x):
 
 def test_only_the_latest_cheap_calls_are_kept(service, caplog):
     job = python_job("def f(x): return (x**2).sum(axis=1)", batch=True)
-    layout = {"algorithm": "ga", "islands": {"count": 1, "size": 3000}, "stop": {"evaluations": 250_001}}
+    layout = {"algorithm": "random", "islands": {"count": 1, "size": 3000}, "stop": {"evaluations": 250_001}}
     result = service.run(job | layout)
     path = f"jobs/{result['id']}/evaluations"
     total = service.get(path, limit=1)["total"]

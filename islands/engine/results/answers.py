@@ -21,6 +21,8 @@ Json = dict[str, Any]
 def strict(value: Any) -> Any:
     """JSON data in which whatever is not a finite number is null, and all text can be written as UTF-8."""
     if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biuf" and np.isfinite(value).all():
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, float):
         return value if isfinite(value) else None

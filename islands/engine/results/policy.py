@@ -1,17 +1,14 @@
 """What a job's result is: one best solution, a front, or the winner of a re-evaluation."""
 
-from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Algorithm
 from islands.core.arrays import Floats, Ints
 from islands.core.population import Population
 from islands.engine.records import Contenders
 from islands.engine.results.front import extend_front
 from islands.problems.base import Problem
 
-FINALISTS = 8  # that each island names
 _MOST_REEVALUATIONS = 1_000
 
 
@@ -25,10 +22,6 @@ class OneBest:
         """The rows that an island should report, and its new `front`. `improved` are those that beat its best, and
         `first` says that nobody has been named a finalist yet."""
         return improved, front
-
-    def finalists(self, algorithm: Algorithm, state: Any) -> Population | None:
-        """Those that an island names at the end of a generation."""
-        return None
 
     def keep(self, kept: Contenders, new: Contenders, islands: int) -> tuple[Contenders, int]:
         """What to keep beside the best, and the last position at which that got better."""
@@ -65,9 +58,6 @@ class Reevaluated(OneBest):
 
     def contenders(self, front: Floats, scored: Population, improved: Ints, first: bool) -> tuple[Ints, Floats]:
         return np.flatnonzero((scored.violation < np.inf) & first), front
-
-    def finalists(self, algorithm: Algorithm, state: Any) -> Population | None:
-        return algorithm.emigrants(state, algorithm.size if len(algorithm.problem.objectives) > 1 else FINALISTS)
 
     def keep(self, kept: Contenders, new: Contenders, islands: int) -> tuple[Contenders, int]:
         """Those of each island's latest generation."""

@@ -8,17 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Context, Demand, IslandLayout
+from islands.algorithms.base import Algorithm, Context, Demand, IslandLayout
 from islands.algorithms.generational import Generational
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored
 from islands.engine.records import Contenders
-from islands.engine.results.policy import FINALISTS, best_rows
+from islands.engine.results.policy import best_rows
 from islands.evaluators.outcomes import Outcome, Outcomes, as_numbers
 from islands.problems.base import Problem
 
+FINALISTS = 8  # that each island names
 _SAMPLES_EACH = 4  # the fewest evaluations that justify one more finalist
+
+
+def name_finalists(algorithm: Algorithm, state: Any) -> Population:
+    """Those that an island puts forward at the end of a generation."""
+    return algorithm.emigrants(state, algorithm.size if len(algorithm.problem.objectives) > 1 else FINALISTS)
 
 
 def choose_finalists(problem: Problem, named: Population, evaluations: int) -> Floats:

@@ -130,7 +130,7 @@ def _overdue(search: Search) -> str | None:
     which, problem = "a call", search.plan.problem
     if isinstance(sent.task, CallTask) and not problem.match:
         which = f"the call with {problem.variables(sent.task.genes[0])!s:.300}"
-    host = search.health.hosts.get(sent.machine or "", "a worker")
+    host = search.health.hosts.get(sent.machine, "a worker")
     return (
         f"{which} on {host} is overdue: it has run for {age:,.0f} s, and the longest so far took {longest:.3g} s. "
         "A `timeout` on the evaluator ends such calls"

@@ -32,7 +32,9 @@ class _Process:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            self.child = OwnedProcess("service.scheduler.steps", str(theirs.fileno()), pass_fds=[theirs.fileno()])
+            self.child = OwnedProcess(
+                "service.scheduler.step_processes", str(theirs.fileno()), pass_fds=[theirs.fileno()]
+            )
         self._connection = Connection(ours.detach())
         self.dropped = False
 
