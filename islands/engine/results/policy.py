@@ -1,6 +1,5 @@
 """What a job's result is: one best solution, a front, or the winner of a re-evaluation."""
 
-
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
