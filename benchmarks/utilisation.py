@@ -3,17 +3,21 @@
 import argparse
 import inspect
 import tempfile
+import time
+from contextlib import ExitStack
+from itertools import count
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import print_table, serve
+from tests.servers import Worker, eventually
 
-WORKERS, VARIABLES, EVALUATIONS = 16, 10, 8 * 8 * 71
+WORKERS, VARIABLES, EVALUATIONS = 16, 10, 2_000
 
 
-def simulate(x, log, median=0.06, sigma=1.0):
+def simulate(x, log, median=0.3, sigma=1.0):
     import math
     import random
     import time
@@ -22,7 +26,7 @@ def simulate(x, log, median=0.06, sigma=1.0):
     time.sleep(median * random.SystemRandom().lognormvariate(0, sigma))
     with open(log, "a") as file:
         file.write(f"{began} {time.time()}\n")
-    return sum((value - math.sin(place + 1)) ** 2 for place, value in enumerate(x))
+    return sum((value - math.sin(place + 1)) ** 2 - math.cos(5 * value) for place, value in enumerate(x))
 
 
 def job(log: Path, arguments: str = "", **settings):
@@ -62,16 +66,34 @@ def with_optuna(log: Path) -> float:
     return study.best_value
 
 
-def row(name: str, log: Path, best: float):
+def row(name: str, log: Path, best: float, workers: int = WORKERS, start: float = 0.0, end: float = np.inf):
+    """From the first call or `start`, to the last call or `end`."""
     calls = np.loadtxt(log)
-    log.unlink()
+    calls = calls.clip(max(start, calls.min()), end)
     seconds = np.ptp(calls)
     return {
         "": name,
-        "Share of time in calls": np.diff(calls).sum() / seconds / WORKERS,
+        "Share of time in calls": np.diff(calls).sum() / seconds / workers,
         "Seconds": seconds,
         "Best": best,
     }
+
+
+def follow_workers(log: Path):
+    """A default job on 4 workers, which 12 more join. Each figure is for half a minute, once the workers are there."""
+    with serve(4) as service:
+        running, spans = service.client.submit(job(log, seed=None, stop={"evaluations": 20_000})), []
+        with ExitStack() as stack:
+            for workers in (4, WORKERS):
+                if workers > 4:
+                    stack.enter_context(Worker(service.url, workers - 4, environment={"ISLANDS_TOKEN": service.token}))
+                eventually(lambda workers=workers: running.status()["busy"] == workers)
+                time.sleep(5)
+                spans.append((workers, time.time(), time.time() + 30))
+                time.sleep(40)  # so that calls which began in the span are logged
+            running.cancel()
+        best = running.result()["best"]["objectives"]["fitness"]
+    return [row(f"`auto`, no settings, on {span[0]} workers", log, best, *span) for span in spans]
 
 
 def main() -> None:
@@ -79,24 +101,23 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        log, rows = Path(folder, "log"), []
-        by_budget = {"parallelism": WORKERS, "stop": {"evaluations": EVALUATIONS}}
+        logs = (Path(folder, str(number)) for number in count())
+        rows = follow_workers(next(logs))
+        repeatable = {"parallelism": WORKERS, "stop": {"evaluations": EVALUATIONS}}
         cases = {
-            "`ga`, 8 islands of 8": {
-                "algorithm": "ga",
-                "islands": {"count": 8, "size": 8, "interval": 5},
-                "stop": {"generations": 70},
-            },
-            "`ga`, `parallelism = 16`": by_budget | {"algorithm": "ga"},
-            "`auto`, `parallelism = 16`": by_budget,
+            "`auto`, `seed` and `parallelism = 16`": repeatable,
+            "`ga`, `seed` and `parallelism = 16`": repeatable | {"algorithm": "ga"},
+            "`auto`, `seed` alone, 1,000 calls": {"stop": {"evaluations": 1_000}},
         }
         with serve(WORKERS) as service:
+            service.run(job(Path("/dev/null"), "0.02", **repeatable | {"stop": {"evaluations": 300}}))
             for name, settings in cases.items():
-                service.run(job(Path("/dev/null"), **settings | {"stop": {"evaluations": 300}}))
-                result, _ = service.run(job(log, **settings))
+                result, _ = service.run(job(log := next(logs), **settings))
                 rows.append(row(name, log, result["best"]["objectives"]["fitness"]))
-        if not options.no_peers:
-            rows += [row("pymoo GA of 64", log, with_pymoo(log)), row("Optuna NSGA-II", log, with_optuna(log))]
+        for name, peer in (
+            {} if options.no_peers else {"pymoo GA of 64": with_pymoo, "Optuna NSGA-II": with_optuna}.items()
+        ):
+            rows.append(row(name, log := next(logs), peer(log)))
         print_table(rows)
 
     rows = []

@@ -8,12 +8,12 @@ from islands.errors import JobError
 
 if TYPE_CHECKING:
     from islands.client.client import Client
-    from islands.engine.in_process import run
+    from islands.in_process import run
 
 __all__ = ["Client", "JobError", "run"]
 
 # Imported on first use: the command line and evaluator processes start quickly only without NumPy and Numba.
-_MODULES = {"Client": "islands.client.client", "run": "islands.engine.in_process"}
+_MODULES = {"Client": "islands.client.client", "run": "islands.in_process"}
 
 
 def __getattr__(name: str) -> Any:

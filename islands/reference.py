@@ -32,6 +32,9 @@ is sent whole, but for `__pycache__` and names that start with a dot. An entry f
 
 _WORDS = {bool: "true or false", int: "whole number", float: "number", str: "text"}
 _BOUNDS = {"gt": "above", "ge": "from", "lt": "below", "le": "up to"}
+_DEFAULT_STOP = """With none, formulas get 10,000 evaluations for each gene, from 20,000 to a
+million. An evaluator gets 200 for each gene, from 1,000 to 20,000. With one objective and no noise that is a
+`convergence`, which may double four times."""
 
 
 def reference() -> str:
@@ -50,7 +53,7 @@ def reference() -> str:
         method = ALGORITHMS.find(name)
         parts += [f'### `name = "{name}"`', _summary(method), _table(method.Settings, *Settings.model_fields)]
     parts += ["## `islands`", "The algorithm chooses whatever is left out.", _table(IslandsSpec)]
-    parts += ["## `stop`", f"{_summary(Stop)} With none, a budget of evaluations applies.", _table(Stop)]
+    parts += ["## `stop`", f"{_summary(Stop)} {_DEFAULT_STOP}", _table(Stop)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -14,8 +14,8 @@ from islands.core import limits
 from islands.engine.checkpoint import Checkpoint
 from islands.engine.phases import refuse_met_stop
 from islands.engine.plan import Plan
-from islands.engine.results.status import blank_status
 from islands.errors import JobError
+from islands.results.status import blank_status
 from islands.spec.base import parse
 from islands.spec.job import Job, Stop
 from service.scheduler.loop import ThreadLoop

@@ -20,11 +20,11 @@ import numpy as np
 from islands.core.serialization import pack, unpack
 from islands.engine.executor import Executor
 from islands.engine.plan import Plan
-from islands.engine.results import tables
-from islands.engine.results.status import beyond_status
 from islands.errors import JobFailed
 from islands.evaluators.base import SLOW_SECONDS, Interrupted
 from islands.evaluators.outcomes import Outcomes
+from islands.results import tables
+from islands.results.status import beyond_status
 from service.controller import Controller
 from service.scheduler.scheduler import Scheduler
 from service.store.jobs import ENDED

@@ -16,7 +16,7 @@ from islands.core.serialization import pack, stored, unpack
 from islands.engine.calling import Caller
 from islands.engine.plan import Plan, method_name
 from islands.engine.recorder import Recorder, review
-from islands.engine.results.reevaluation import SuccessiveHalving, name_finalists
+from islands.engine.reevaluation import SuccessiveHalving, name_finalists
 from islands.engine.tasks import Batch, EpochReport, EpochTask, IslandSnapshot
 from islands.evaluators.outcomes import Outcomes
 

@@ -4,9 +4,9 @@ from math import inf
 
 from islands.engine.checkpoint import Checkpoint, RunState
 from islands.engine.plan import Plan
+from islands.engine.policy import meets
 from islands.engine.quota import UNLIMITED
-from islands.engine.results.answers import Answers
-from islands.engine.results.reevaluation import choose_finalists
+from islands.engine.reevaluation import choose_finalists, final_estimate
 from islands.engine.run import Run
 from islands.engine.tasks import Finalists
 from islands.errors import JobError
@@ -35,7 +35,7 @@ def next_phase(plan: Plan, state: Checkpoint, number: int, call_seconds: float) 
         reevaluation = state.reevaluations[number]
         if active := _unended(plan, reevaluation):
             return active
-        if run.ended != "target" or _meets_target(plan, Answers.of_run(plan, run, reevaluation)):
+        if run.ended != "target" or _meets_target(plan, reevaluation):
             return None
         if state.evaluations(number) >= budget:
             run.ended = "evaluations"
@@ -64,6 +64,8 @@ def _unended(plan: Plan, state: RunState) -> Run | None:
     return None if state.ended else run
 
 
-def _meets_target(plan: Plan, answers: Answers) -> bool:
-    members, target = answers.found.members, (plan.job.stop.target or 0.0) * plan.problem.objectives[0].sign
-    return bool(((members.violation == 0) & (members.objectives[:, 0] <= target)).any())
+def _meets_target(plan: Plan, reevaluation: RunState) -> bool:
+    samples, target = reevaluation.progress.kept, plan.target
+    return bool(
+        len(samples) and target is not None and meets(final_estimate(plan.problem, samples)[0].members, target).any()
+    )

@@ -12,7 +12,7 @@ from islands.algorithms.base import Algorithm, Context, IslandLayout
 from islands.applications import APPLICATIONS
 from islands.core import limits
 from islands.engine.migration import Topology
-from islands.engine.results.policy import policy_for
+from islands.engine.policy import policy_for
 from islands.errors import JobError
 from islands.evaluators.launch import check_evaluator
 from islands.problems.base import Problem
@@ -94,6 +94,11 @@ class Plan:
     def spec(self) -> dict[str, Any]:
         """A valid job with every default filled in."""
         return self.job.model_dump(mode="json", exclude_none=True)
+
+    @property
+    def target(self) -> float | None:
+        """As it is inside, where every objective is minimised."""
+        return None if self.job.stop.target is None else self.job.stop.target * self.problem.objectives[0].sign
 
     def topology(self, run: int, first_generation: int = 0) -> Topology:
         layout, given = self.layout, self.job.islands

@@ -8,10 +8,10 @@ import numpy as np
 from islands.core.arrays import Bools, Floats, Ints
 from islands.core.serialization import stored
 from islands.engine.causes import count_cause
+from islands.engine.history import History
+from islands.engine.policy import OneBest, meets
 from islands.engine.quota import UNLIMITED
 from islands.engine.records import COLUMNS, POSITION, SIZE, Contenders, Failures, Trace
-from islands.engine.results.history import History
-from islands.engine.results.policy import OneBest
 
 _BROKEN_AFTER = 100  # first calls that all fail without a reply
 _STILL_IMPROVING = 1e-3  # of the best value, gained in the last quarter of a run
@@ -218,6 +218,4 @@ class Progress:
 
 
 def _meets(contenders: Contenders, rules: Rules) -> Bools:
-    members = contenders.members
-    in_time = contenders.places[:, 0] >= rules.target_from
-    return (members.violation == 0) & (members.objectives[:, 0] <= (rules.target or 0.0)) & in_time
+    return meets(contenders.members, rules.target or 0.0) & (contenders.places[:, 0] >= rules.target_from)

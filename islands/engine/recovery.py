@@ -8,9 +8,9 @@ from islands.core.population import Population, Scored
 from islands.engine.checkpoint import Checkpoint, RunState
 from islands.engine.migration import Mailbox
 from islands.engine.plan import Plan, method_name
+from islands.engine.policy import best_rows
 from islands.engine.records import Calls, Contenders
-from islands.engine.results.policy import best_rows
-from islands.engine.results.reevaluation import SuccessiveHalving
+from islands.engine.reevaluation import SuccessiveHalving
 from islands.engine.tasks import IslandSnapshot
 from islands.engine.trials import TrialStore
 

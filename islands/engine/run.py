@@ -191,7 +191,7 @@ class Run:
             policy=plan.policy,
             generations=stop.generations,
             evaluations=self._budget - reserve,
-            target=None if stop.target is None else stop.target * plan.problem.objectives[0].sign,
+            target=None if state.finalists else plan.target,
             target_from=state.target_from * self.count,
             stagnation=stop.stagnation,
             give_up=stop.evaluations or max(plan.algorithms[0].context.horizon, _LEAST_GIVE_UP),

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from islands.engine.results.answers import strict
 from islands.errors import JobError
+from islands.results.answers import strict
 from service.controller import NoSuchJob, TooManyJobs
 from service.store.database import DiskFull, Unreadable, Unwritable
 from service.store.jobs import WrongState

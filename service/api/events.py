@@ -9,8 +9,8 @@ from fastapi import APIRouter, Header, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from islands.engine.results import tables
-from islands.engine.results.answers import Json
+from islands.results import tables
+from islands.results.answers import Json
 from service.api.context import Control, wait_for
 from service.controller import Controller, NoSuchJob
 from service.store.jobs import ENDED

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from islands.core import limits
-from islands.engine.results.status import beyond_status
 from islands.errors import JobError
+from islands.results.status import beyond_status
 from islands.spec.base import parse
 from service.api.bodies import json_reply, parse_table, read_body, stream_body
 from service.api.context import Control, wait_for

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from islands.core.serialization import pack
-from islands.engine.results import tables
-from islands.engine.results.answers import Answers, Json, individual, strict
 from islands.io.rows import by_island, next_page_rows
+from islands.results import tables
+from islands.results.answers import Answers, Json, individual, strict
 from service.api import jobs
 from service.api.bodies import json_reply
 from service.api.context import Control

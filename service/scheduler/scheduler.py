@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from islands.engine.plan import Plan
-from islands.engine.results.answers import strict
-from islands.engine.results.status import final_result, running_status
 from islands.engine.tasks import Answer, EpochTask, Task
 from islands.errors import JobError, JobFailed
+from islands.results.answers import strict
+from islands.results.status import final_result, running_status
 from service.scheduler.active import ActiveJob
 from service.scheduler.backlog import Backlog
 from service.scheduler.resources import Lease, Resources

@@ -7,12 +7,12 @@ from pathlib import Path
 from islands.core.serialization import pack, unpack
 from islands.engine import recovery
 from islands.engine.executor import Executor
-from islands.engine.in_process import MemoryStore
 from islands.engine.plan import Plan
-from islands.engine.results import tables
-from islands.engine.results.status import final_result
 from islands.engine.search import Search
 from islands.engine.tasks import EpochTask
+from islands.in_process import MemoryStore
+from islands.results import tables
+from islands.results.status import final_result
 
 
 def drive(job, function=None, *, workers=1, order=0, trouble=0.0, checkpoint=None):

@@ -10,7 +10,7 @@ import pytest
 
 import islands
 from islands.core.serialization import pack
-from islands.engine.results.front import CAPACITY, extend_front
+from islands.engine.front import CAPACITY, extend_front
 from tests.engine.driving import drive
 from tests.jobs import REALS, SMALL_ISLANDS, SPHERE, answer
 

@@ -11,7 +11,7 @@ from islands.engine.checkpoint import Checkpoint, RunState
 from islands.engine.plan import Plan
 from islands.engine.recorder import NOT_FINITE
 from islands.engine.records import BEST, BEST_VIOLATION, IMMIGRANTS, MEAN, Calls
-from islands.engine.results.answers import Json, individual, strict
+from islands.results.answers import Json, individual, strict
 
 _BAND_POINTS = 200
 

@@ -16,15 +16,15 @@ from islands.engine import recovery
 from islands.engine.executor import Executor
 from islands.engine.plan import Plan
 from islands.engine.records import CallReport, Calls
-from islands.engine.results import tables
-from islands.engine.results.answers import Json
-from islands.engine.results.status import final_result, running_status
 from islands.engine.search import Search
 from islands.errors import JobError, JobFailed
 from islands.evaluators.base import Interrupted
 from islands.evaluators.outcomes import Outcome
 from islands.io.files import lay_out
 from islands.io.jobfile import load_job
+from islands.results import tables
+from islands.results.answers import Json
+from islands.results.status import final_result, running_status
 
 _SHOW_SECONDS = 0.1
 _PAUSE_SECONDS = 0.02  # during an outage

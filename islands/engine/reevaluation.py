@@ -13,8 +13,8 @@ from islands.algorithms.generational import Generational
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored
+from islands.engine.policy import best_rows
 from islands.engine.records import Contenders
-from islands.engine.results.policy import best_rows
 from islands.evaluators.outcomes import Outcome, Outcomes, as_numbers
 from islands.problems.base import Problem
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from islands.core.arrays import Floats, Ints
+from islands.core.arrays import Bools, Floats, Ints
 from islands.core.population import Population
+from islands.engine.front import extend_front
 from islands.engine.records import Contenders
-from islands.engine.results.front import extend_front
 from islands.problems.base import Problem
 
 _MOST_REEVALUATIONS = 1_000
@@ -76,6 +76,10 @@ def policy_for(problem: Problem) -> OneBest:
     if problem.noisy or problem.match:
         return Reevaluated()
     return Front() if len(problem.objectives) > 1 else OneBest()
+
+
+def meets(members: Population, target: float) -> Bools:
+    return (members.violation == 0) & (members.objectives[:, 0] <= target)
 
 
 def best_rows(members: Population) -> Ints:

@@ -10,9 +10,9 @@ from islands.core.arrays import Floats
 from islands.core.population import Population
 from islands.engine.checkpoint import Checkpoint, RunState
 from islands.engine.plan import Plan
+from islands.engine.policy import best_rows, meets
 from islands.engine.records import Contenders
-from islands.engine.results.policy import best_rows
-from islands.engine.results.reevaluation import final_estimate
+from islands.engine.reevaluation import final_estimate
 from islands.problems.base import Problem
 
 Json = dict[str, Any]
@@ -50,7 +50,7 @@ def individual(problem: Problem, members: Population, row: int) -> Json:
 class Answers:
     """A front, or else the one best solution, or nothing yet."""
 
-    problem: Problem
+    plan: Plan
     found: Contenders
     samples: list[int] | None = None
 
@@ -60,14 +60,14 @@ class Answers:
         if reevaluation and reevaluation.ended:
             samples = reevaluation.progress.kept
             if len(samples):
-                return Answers(problem, *final_estimate(problem, samples))
-            return Answers(problem, progress.kept.take(np.arange(0)))
+                return Answers(plan, *final_estimate(problem, samples))
+            return Answers(plan, progress.kept.take(np.arange(0)))
         found = plan.policy.answer(progress.best, progress.kept)
         # Only a repeatable run that met its stop has to pass over the calls that it made and did not count.
         if problem.has_evaluator and plan.policy.trusts_scores and not (run.ended and plan.job.repeatable):
             rivals = Contenders.join([found, progress.contenders, *filter(None, [run.stored_best])])
             found = rivals.take(best_rows(rivals.members)) if len(rivals) > len(found) else found
-        return Answers(problem, found)
+        return Answers(plan, found)
 
     @staticmethod
     def of_job(plan: Plan, state: Checkpoint) -> "Answers":
@@ -77,11 +77,17 @@ class Answers:
         rows = best_rows(found.members) if len(runs) > 1 else np.arange(len(found))
         rows = rows[found.members.take(rows).ranking()]
         samples = [count for run in runs for count in run.samples or ()]
-        return Answers(plan.problem, found.take(rows), [samples[row] for row in rows] if samples else None)
+        return Answers(plan, found.take(rows), [samples[row] for row in rows] if samples else None)
 
     @property
     def best_row(self) -> int:
-        return self.problem.best_of(self.found.members) if len(self.found) > 1 else 0
+        """Of a front, one that meets the target if any does."""
+        if len(self.found) < 2:
+            return 0
+        members, target = self.found.members, self.plan.target
+        rows = np.flatnonzero(meets(members, target)) if target is not None else np.arange(0)
+        row = self.plan.problem.best_of(members)
+        return row if row in rows or not len(rows) else int(rows[self.plan.problem.best_of(members.take(rows))])
 
     def genes(self, point: int | None) -> Floats | None:
         row = self.best_row if point is None else point
@@ -91,13 +97,13 @@ class Answers:
         return self._solution(self.best_row) if len(self.found) else None
 
     def front(self) -> list[Json]:
-        if len(self.problem.objectives) == 1:
+        if len(self.plan.problem.objectives) == 1:
             return []
         return [self._solution(row) for row in np.flatnonzero(self.found.members.violation == 0).tolist()]
 
     def _solution(self, row: int) -> Json:
-        outputs = self.problem.outputs(self.found.members.genes[row], self.found.outputs[row])
-        solution = individual(self.problem, self.found.members, row) | {"outputs": strict(outputs)}
+        outputs = self.plan.problem.outputs(self.found.members.genes[row], self.found.outputs[row])
+        solution = individual(self.plan.problem, self.found.members, row) | {"outputs": strict(outputs)}
         return solution | {"samples": self.samples[row]} if self.samples else solution
 
 

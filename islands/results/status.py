@@ -4,10 +4,10 @@ from collections import Counter
 
 from islands.engine.checkpoint import Checkpoint
 from islands.engine.plan import Plan
-from islands.engine.results.answers import Answers, Json, run_statistics, strict
 from islands.engine.search import LEAST_ROUNDS, Search
 from islands.engine.tasks import CallTask, EpochTask
 from islands.evaluators.outcomes import FAILURES
+from islands.results.answers import Answers, Json, run_statistics, strict
 
 _OVERDUE_FACTOR, _OVERDUE_SECONDS = 5, 2.0  # times the longest call so far, and at least
 _COMPILING_SECONDS = 1.5  # by which an epoch overruns
