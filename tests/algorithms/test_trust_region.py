@@ -161,7 +161,7 @@ def test_a_model_follows_an_exact_quadratic_and_smooths_a_noisy_one():
     chance = np.random.default_rng(1)
     points, hessian, gradient = chance.uniform(-1, 1, (40, 3)), np.diag([1.0, 1e3, -5]) + 2, np.array([3.0, 0, -1])
     exact = points @ gradient + np.einsum("ij,jk,ik->i", points, hessian, points) / 2
-    models = quadratics.fit(points, np.column_stack([exact, exact + chance.normal(0, 0.01, 40)]), np.zeros(2))
+    models = quadratics.fit(points, np.column_stack([exact, exact + chance.normal(0, 0.01, 40)]), *np.zeros((2, 2)))
     np.testing.assert_allclose(models.hessians[0], hessian, atol=1e-6)
     np.testing.assert_allclose(models.gradients, [gradient, gradient], atol=0.05)
     assert models.errors[0] < 1e-3 < models.errors[1] < 0.1

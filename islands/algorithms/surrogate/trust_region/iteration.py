@@ -10,21 +10,23 @@ from islands.algorithms.surrogate.trust_region import quadratics
 from islands.algorithms.surrogate.trust_region.geometry import Design, Walls, lengths, parting_wall
 from islands.algorithms.surrogate.trust_region.region import Region, Step
 from islands.algorithms.surrogate.trust_region.subproblem import Composite, Merit, best_step, scores
-from islands.core.arrays import Floats
+from islands.core.arrays import Bools, Floats
 from islands.problems.base import Problem
 
 Candidate = tuple[Floats, Step | None]  # genes, and None if they only mend the geometry
 
-_MOST_POINTS = 120  # in a model, unless it has many axes; these two bound its time
-_MOST_CURVATURES = 500_000  # numbers in all the outputs' Hessians, beyond which the scores are modelled instead
+_MOST_POINTS = 120  # in a model, unless it has many axes
 _HUGE = 1e100
 # Tuned on generated problems and on BBOB instances above 100.
 _POINTS_PER_TERM = 2.0
 _REACHES = (1.0, 2.5, 0.4, 6.0, 0.15)  # of the steps that go out together, in radii
-_WORKERS_PER_STEP = 4  # the others mend the geometry about the first step's end, for the next model
+_WORKERS_PER_STEP = 3  # the others mend the geometry about the first step's end, for the next model
 _AHEAD = 0.3  # of that step's length, is how far from its end they look
 _NEAR_REPEAT = 0.02  # of a step's length
-_MARGIN, _MOST_MARGIN = 2.0, 0.03  # in a constraint's errors, and in radii
+_MARGIN, _MOST_MARGIN = 1.0, 0.03  # in a constraint's errors, and in radii
+_SUPPLE = 1.2  # with fewer points for each term, a model cannot see its own error
+_MISS_SHARE = 0.3  # of the misses of recent steps, that then count as its error
+_ROUNDING_ERROR = 0.3  # of the last digit
 _PENALTY_DECAY = 0.8
 _CLIFF = 1e4  # times any other change in the objective: such a value stands for a failure
 _WALL_FAILURES, _WALL_POINTS = 2, 3  # a wall needs this many failures among this many nearest points for each axis
@@ -36,7 +38,7 @@ class Iteration:
         self._problem, self._region, self._chance = problem, region, chance
         frame = self._frame = region.frame(problem.space)
         results, width = record.results, len(region.axes)
-        count = int(min(_POINTS_PER_TERM * (width + 1) * (width + 2) / 2, max(_MOST_POINTS, 2 * width + 10)))
+        count = int(min(_POINTS_PER_TERM * _terms(width), max(_MOST_POINTS, 2 * width + 10)))
         rows = frame.reaches(results.genes)
         offsets = frame.offsets(results.genes[rows])
         order = lengths(offsets).argsort(kind="stable")[: 2 * count]
@@ -97,15 +99,17 @@ class Iteration:
         assert centre is not None
         has_outputs = bool(near.shapes) and near.shapes == centre.shapes
         data = np.vstack([centre.outputs, near.outputs]) if has_outputs else np.empty((0, 0))
-        if has_outputs and data.shape[1] * len(region.axes) ** 2 <= _MOST_CURVATURES and np.abs(data).max() < _HUGE:
-            composite = Composite(self._frame, quadratics.fit(self._points, data[1:], data[0]), self._formulas)
-        else:
-            data = np.vstack([scores(centre), scores(near)]).clip(-_HUGE, _HUGE)
-            composite = Composite(self._frame, quadratics.fit(self._points, data[1:], data[0]), lambda _, same: same)
-        here = scores(centre)[0]
+        is_composed = has_outputs and np.abs(data).max() < _HUGE
+        data = data if is_composed else np.vstack([scores(centre), scores(near)]).clip(-_HUGE, _HUGE)
         last_digits = quadratics.rounding(data) + 1e-15 * np.abs(data[0])
-        precision = composite.spread(last_digits / 2, self._chance) + 1e-15 * np.abs(here)
-        errors, slopes = composite.spread(composite.models.errors, self._chance), self._slopes(composite, here)
+        models = quadratics.fit(self._points, data[1:], data[0], _ROUNDING_ERROR * last_digits)
+        composite = Composite(self._frame, models, self._formulas if is_composed else lambda _, same: same)
+        here = scores(centre)[0]
+        precision = composite.spread(last_digits, self._chance) + 1e-15 * np.abs(here)
+        errors = composite.spread(models.errors, self._chance)
+        if len(self._points) < _SUPPLE * _terms(len(region.axes)):
+            errors = np.maximum(errors, _MISS_SHARE * region.misses)
+        slopes = self._slopes(composite, here)
 
         margins = (np.minimum(_MARGIN * errors, _MOST_MARGIN * slopes) + precision + 1e-7 * slopes)[1:]
         for first in centre.equalities:  # both margins must fit between the sides
@@ -116,10 +120,11 @@ class Iteration:
             penalty *= _PENALTY_DECAY
             binding = (errors / slopes)[1:][here[1:] > -slopes[1:]]
             region.watch_error(float(errors[0] + slopes[0] * binding.max(initial=0)), float(slopes[0]))
-            region.reshape(composite.models)
+            if len(composite.models.hessians):
+                region.reshape(composite.models)
             region.news = 0
         region.merit = Merit(slopes, margins, max(penalty, 1.0))
-        return composite, float(precision[0])
+        return composite, float(precision[0] / 2)
 
     def _formulas(self, genes: Floats, outputs: Floats) -> Floats:
         return scores(self._problem.predict(genes, outputs, self._near.shapes))
@@ -145,6 +150,7 @@ class Iteration:
         region, merit = self._region, self._region.merit
         assert merit is not None and region.centre is not None
         here, walls = scores(region.centre), self._walls()
+        walled = len(walls.rooms) > 2 * len(region.axes)
         least_gain = precision if region.centre.violation[0] == 0 else 0.0
         known = np.vstack([self._points, self._pending, self._failed])
         steps: list[tuple[Floats, Step]] = []
@@ -159,26 +165,19 @@ class Iteration:
             gain = float((merit(here) - merit(there))[0])
             if least_gain < gain < inf and lengths(known - offset).min() > _NEAR_REPEAT * length > 0:
                 sizes = length * region.radius, reach * region.radius
-                steps.append(
-                    (
-                        offset,
-                        Step(
-                            *sizes,
-                            replace(merit),
-                            float(merit(here)[0]),
-                            gain,
-                            poised,
-                            len(walls.rooms) > 2 * len(offset),
-                        ),
-                    )
-                )
+                steps.append((offset, Step(*sizes, replace(merit), here[0], there[0], poised, walled)))
                 known = np.vstack([known, offset])
             elif not any(region.pending.values()) and not steps:
                 break
         return steps
 
 
-def _failures(values: Floats, count: int) -> np.ndarray:
+def _terms(width: int) -> int:
+    """Of a quadratic."""
+    return (width + 1) * (width + 2) // 2
+
+
+def _failures(values: Floats, count: int) -> Bools:
     """Of objectives from the centre outwards, those of calls that failed, or that gave a huge number to say so."""
     failed = values == inf
     levels = np.unique(np.abs(values[~failed][:count] - values[:1]))

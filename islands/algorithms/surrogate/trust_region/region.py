@@ -21,6 +21,7 @@ _GROW, _SHRINK, _SHRINK_UNPOISED, _MOST_SHRINK = 1.7, 0.6, 0.85, 0.4
 _COLLAPSE, _MOST_COLLAPSES = 0.1, 3  # of the radius, and in a row, when a trusted model sees nothing to gain
 _NOISE_SHRINK = 20.0  # if the radius falls by this while the model's error stays, the error is noise
 _NOISE_SHARE = 0.02  # of the change over a radius, from which noise matters
+_MISS_DECAY = 0.3  # for each result
 _RESHAPING = 0.4  # of the way to the models' own shape, in as many results as there are axes
 _WALL_SHRINK = 0.15  # over the axes, is all that a failure costs the radius while it teaches where a wall lies
 _MOST_STRETCH = 1e4
@@ -36,8 +37,8 @@ class Step:
     length: float  # in the units of the region's radius
     reach: float  # the longest that it might have been
     merit: Merit
-    before: float  # the merit of the centre
-    gain: float
+    before: Floats  # the centre's scores
+    after: Floats
     poised: bool  # whether the model's points were
     walled: bool  # whether a failure would teach where a failing region begins
 
@@ -53,6 +54,7 @@ class Region:
     follows: bool = False  # whether it goes wherever the best known is
     merit: Merit | None = None  # from the first model on
     pending: dict[int, Step | None] = field(default_factory=dict)  # by id; None for a point that mends the geometry
+    misses: Floats = field(default_factory=lambda: np.zeros(1))  # of recent steps' scores from what was expected
     news: int = 0  # results since the last model
     must_mend: bool = False
     collapses: int = 0
@@ -76,11 +78,15 @@ class Region:
         changes = self.changes(results)
         if tried := [(min(changes[row], 0), step.length, row, step) for row, step in enumerate(steps) if step]:
             change, _, row, step = min(tried)
-            merit = step.merit(scores(results)[[row]])[0] if changes[row] < inf else inf
-            if merit == inf and step.walled:
-                self.shrink(1 - _WALL_SHRINK / len(self.axes) if step.reach <= self.radius else 1)
-            else:
-                self._resize(step, float(step.before - merit) / step.gain, change < 0)
+            if changes[row] < inf:
+                found = scores(results)[row]
+                self.misses = np.maximum(np.abs(found - step.after), _MISS_DECAY ** len(steps) * self.misses)
+                before, promised, reached = step.merit(np.array([step.before, step.after, found]))
+                self._resize(step, float((before - reached) / (before - promised)), change < 0)
+            elif not step.walled:
+                self._resize(step, -inf, improved=False)
+            elif step.reach <= self.radius:
+                self.shrink(1 - _WALL_SHRINK / len(self.axes))
         if changes.min() < 0:
             self.centre = results.take([int(changes.argmin())])
         self.trail = (self.trail + [list(standing(self.centre))] * len(steps))[-self._window :]

@@ -18,7 +18,8 @@ Formulas = Callable[[Floats, Floats], Floats]  # from rows of genes and outputs 
 _DIFFERENCE = 1e-5  # of the radius, for the slopes of the formulas
 _FEASIBILITY_FIRST = 100.0  # a step's price of violation, where objective and constraints have slopes near 1
 _MOST_ITERATIONS, _TOLERANCE = 30, 1e-8
-_WATCHED, _MOST_CONSTRAINTS = 10.0, 200  # a step heeds the nearest constraints within this many of its lengths
+_WATCHED = 10.0  # a step heeds the constraints within this many of its lengths
+_MOST_WATCHED = 50  # the nearest, beside three for each axis
 _MOST_PENALTY = 1e6
 
 
@@ -90,7 +91,7 @@ def best_step(composite: Composite, merit: Merit, walls: Walls, reach: float) ->
     here, scale = composite.at(np.zeros(width)), merit.slopes * reach
     shift = np.concatenate([[-here[0]], merit.margins])
     nearness = ((here + shift) / scale)[1:]
-    watched = 1 + np.argsort(-nearness, kind="stable")[: min((nearness > -_WATCHED).sum(), _MOST_CONSTRAINTS)]
+    watched = 1 + np.argsort(-nearness, kind="stable")[: min((nearness > -_WATCHED).sum(), _MOST_WATCHED + 3 * width)]
     slack = nearness.max(initial=0)
     floor = max(slack - _WATCHED, 0.0)  # keeps the slack small however far the constraints are
     rooms, normals = walls.rooms[walls.rooms < reach] / reach, walls.normals[walls.rooms < reach]
