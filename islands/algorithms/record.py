@@ -37,6 +37,7 @@ class Record:
     results: Scored
     pending: Floats  # the genes that are out, whichever member asked for them
     spent: int = 0  # results so far, kept or not
+    guessed: bool = False  # whether the user gave a start
     unpolished: Scored | None = None  # the best of a promising global run; the local search that takes it clears it
     rugged: bool | None = None  # what the landscape probe found, once it has looked
     separable: bool = False

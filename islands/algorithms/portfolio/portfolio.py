@@ -117,7 +117,7 @@ class Portfolio(Algorithm[PortfolioState]):
 
     def start(self, initial: Floats, rng: Rng) -> PortfolioState:
         shape, none = (self.space.width, len(self.problem.objectives)), initial[:0]
-        record = Record(no_results(*shape), no_results(*shape), none.copy())
+        record = Record(no_results(*shape), no_results(*shape), none.copy(), guessed=len(initial) > 0)
         accounts = [Account(member.method.start(none.copy(), rng), float(member.delay)) for member in self.members]
         order = queue(self.members, accounts, record)
         return PortfolioState(record, accounts, order, initial.copy(), np.empty(0, np.int64))

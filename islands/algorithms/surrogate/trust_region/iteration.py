@@ -86,9 +86,8 @@ class Iteration:
     def _mend(self, count: int, middle: Floats, reach: float, planned: list[Floats]) -> list[Candidate]:
         candidates: list[Candidate] = []
         if count:
-            design = Design(
-                self._frame, np.vstack([self._points, self._pending, *planned]), middle, reach, self._chance
-            )
+            points = np.vstack([self._points, self._pending, *planned])
+            design = Design(self._frame, points, middle, reach, self._chance)
             while len(candidates) < count and (offset := design.extend(self._failed)) is not None:
                 candidates.append((self._frame.genes(offset[None])[0], None))
         return candidates
@@ -140,9 +139,8 @@ class Iteration:
         """The bounds, and perhaps the edge of a failing region. Since failures may be chance, some steps ignore it."""
         walls = self._frame.walls()
         if self._nearby_failures >= _WALL_FAILURES and self._chance.random() < _WALL_TRUST:
-            edge = parting_wall(
-                self._points[: _WALL_POINTS * (len(self._origin) + 2)], self._failed[: self._nearby_failures]
-            )
+            good = self._points[: _WALL_POINTS * (len(self._origin) + 2)]
+            edge = parting_wall(good, self._failed[: self._nearby_failures])
             walls = Walls(np.append(walls.rooms, edge.rooms), np.vstack([walls.normals, edge.normals]))
         return walls
 

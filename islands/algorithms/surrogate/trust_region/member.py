@@ -29,7 +29,7 @@ _MOST_ATTEMPTS = 60  # iterations for one demand
 # Tuned on generated problems and on BBOB instances above 100.
 _WIDE_RADIUS, _GUESS_RADIUS, _LEAST_FIRST_RADIUS = 0.25, 0.04, 1e-5
 _CENTRAL = 0.2  # the middle share of each range, in which the first region starts if there is no guess
-_ESCAPES = 0.1, 0.5  # the range of a restart's distance from the best, as a share of the ranges
+_ESCAPES, _GUESS_ESCAPES = (0.1, 0.5), (0.04, 0.3)  # ranges of a restart's distance from the best
 _NEARBY = 4.0  # radii, within which a region takes another's result as its centre
 _KNOWN_BASIN = 0.02  # a region this small that holds the end of an earlier one has nothing new to find
 _MANY_WORKERS = 4
@@ -47,7 +47,6 @@ class TrustRegionState:
     asked: int = 0
     steps: int = 0
     opened: int = 0
-    guessed: bool = False  # whether it began at the user's guess
     pausing: bool = False  # it ends its turn once nothing is pending
 
 
@@ -61,18 +60,19 @@ class TrustRegion(Algorithm[TrustRegionState]):
         self.held = np.setdiff1d(np.flatnonzero(self.space.low < self.space.high), self.axes)
         self.span = (self.space.high - self.space.low)[self.axes]
         self._opening = _OPENING * (len(self.axes) + 2)
-        self._is_ample = context.horizon >= _AMPLE * (len(self.axes) + 2)
+        self._budget = context.horizon // context.layout.count
+        self._is_ample = self._budget >= _AMPLE * (len(self.axes) + 2)
 
     @staticmethod
     def suits(problem: Problem, budget: int) -> bool:
         """It also needs a record that keeps its results."""
-        is_plain = problem.has_evaluator and len(problem.objectives) == 1 and not (problem.noisy or problem.match)
-        return is_plain and 0 < len(_reals(problem.space)) <= min(_WIDEST, budget // 2)
+        is_single = problem.has_evaluator and len(problem.objectives) == 1 and not (problem.noisy or problem.match)
+        return is_single and 0 < len(_reals(problem.space)) <= min(_WIDEST, budget // 2)
 
     def reserve(self) -> int:
         """The calls to keep from a search of the other genes, for polishing the reals of its best."""
         calls = _POLISH * (len(self.axes) + 2)
-        return calls if len(self.held) and self.context.horizon >= 3 * calls else 0
+        return calls if len(self.held) and self._budget >= 3 * calls else 0
 
     def state_bytes(self) -> int:
         return 8 * _MOST_REGIONS * (len(self.axes) ** 2 + 3 * self.space.width)
@@ -97,7 +97,7 @@ class TrustRegion(Algorithm[TrustRegionState]):
             self._follow(state, record)
             rows = self._propose(state, demand, record, rng)
         # The landscape probe may find a method that suits better, which is worth its calls if there are many.
-        if was_opening and state.asked >= self._opening and self._is_ample and not state.guessed:
+        if was_opening and state.asked >= self._opening and self._is_ample and not record.guessed:
             state.pausing = _is_plain(record)
         return np.array(rows).reshape(len(rows), self.space.width)
 
@@ -146,7 +146,6 @@ class TrustRegion(Algorithm[TrustRegionState]):
                 region.centre = best.take([0]) if region.changes(best)[0] < 0 else region.centre
                 return
         if leader is None or leader.changes(best)[0] < 0:
-            state.guessed |= not state.opened
             state.regions = [self._open_at(state, best.take([0]), record), *(r for r in state.regions if not r.follows)]
             state.regions[0].follows = True
 
@@ -204,13 +203,13 @@ class TrustRegion(Algorithm[TrustRegionState]):
             return self._open_at(state, found.take([0]), record)
         start, chance = sample(self.space, 1, rng)[0], generator(rng)
         low, high, radius = self.space.low[self.axes], self.space.high[self.axes], _WIDE_RADIUS
-        if not state.opened and not record.spent:
-            if len(record.pending):  # the user's guess
-                start, radius, state.guessed = record.pending[0].copy(), _GUESS_RADIUS, True
-            else:
-                start[self.axes] = ((1 - _CENTRAL) * (low + high) / 2 + _CENTRAL * start[self.axes]).clip(low, high)
-        elif len(record.best) and state.opened % 2 == 0:
-            distance = np.exp(chance.uniform(*np.log(_ESCAPES)))
+        is_first = not state.opened and not record.spent
+        if is_first and record.guessed and len(record.pending):
+            start, radius = record.pending[0].copy(), _GUESS_RADIUS
+        elif is_first:
+            start[self.axes] = ((1 - _CENTRAL) * (low + high) / 2 + _CENTRAL * start[self.axes]).clip(low, high)
+        elif len(record.best) and state.opened % 2 == record.guessed:  # a guess makes its neighbourhood the likelier
+            distance = np.exp(chance.uniform(*np.log(_GUESS_ESCAPES if record.guessed else _ESCAPES)))
             start = record.best.genes[0].copy()
             moved = start[self.axes] + distance * self.span * chance.uniform(-1, 1, len(self.axes))
             start[self.axes], radius = moved.clip(low, high), float(distance / 2)
