@@ -12,7 +12,7 @@ from islands.engine.records import CallReport
 from islands.errors import JobFailed
 
 FIRST_STREAK = 5  # failures that call for a control; each control doubles it, so that they stay few
-_PAUSE_SECONDS = 0.05, 60.0  # between controls of a machine that is set aside: a tenth of its time there, within these
+_PAUSE_SECONDS = 0.05, 60.0  # between controls of a machine that is set aside: a fifth of its time there, within these
 _LEAST_PATIENCE = 60.0  # seconds; or else ten times what the job has run
 
 
@@ -114,7 +114,7 @@ class Health:
         state = self._machines.setdefault(machine, _Machine())
         state.cause, state.aside_since = cause, self.now if state.aside_since is None else state.aside_since
         state.next_control = self.now + min(
-            max((self.now - state.aside_since) / 10, _PAUSE_SECONDS[0]), _PAUSE_SECONDS[1]
+            max((self.now - state.aside_since) / 5, _PAUSE_SECONDS[0]), _PAUSE_SECONDS[1]
         )
 
     def take_void(self) -> tuple[Savepoint, list[int]] | None:
@@ -170,4 +170,6 @@ class Health:
 
 
 def _gist(cause: str) -> str:
-    return cause.strip().rpartition("\n")[2][:300]
+    """Its last lines, without a traceback's frames."""
+    lines = [line for line in cause.splitlines() if line and not line.startswith((" ", "Traceback"))]
+    return " ".join(lines[-3:])[-400:]
