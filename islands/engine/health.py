@@ -13,6 +13,7 @@ from islands.errors import JobFailed
 
 FIRST_STREAK = 5  # failures that call for a control; each control doubles it, so that they stay few
 _PAUSE_SECONDS = 0.05, 60.0  # between controls of a machine that is set aside: a fifth of its time there, within these
+_MOST_DOUBTS = 32  # kept apart on one machine, since each may hold a savepoint
 _LEAST_PATIENCE = 60.0  # seconds; or else ten times what the job has run
 
 
@@ -33,7 +34,7 @@ class _Doubt:
 @dataclass
 class _Machine:
     doubts: list[_Doubt] = field(default_factory=list)
-    cause: str = ""
+    cause: str = ""  # for which it is set aside
     aside_since: float | None = None
     next_control: float = 0.0
     controlling: bool = False
@@ -91,7 +92,10 @@ class Health:
         if savepoint:
             state = self._machines.setdefault(machine, _Machine())
             state.doubts.append(_Doubt(serial, report.streak, report.streak_keys, savepoint))
-            state.cause = report.cause
+            if len(state.doubts) > _MOST_DOUBTS:
+                oldest, second = state.doubts[0], state.doubts.pop(1)
+                oldest.serial, oldest.calls = second.serial, oldest.calls + second.calls
+                oldest.keys += second.keys
 
     def begin_control(self, machine: str) -> None:
         self._machines[machine].controlling = True

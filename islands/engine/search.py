@@ -62,7 +62,9 @@ class Search:
 
     @property
     def done(self) -> bool:
-        return not self.active and not self.health.undecided
+        if self.active:
+            return False
+        return not self.health.undecided or any(run.ended == "seconds" for run in self.state.runs)
 
     @property
     def calls(self) -> int:
@@ -257,9 +259,8 @@ class Search:
         if self.step and task is self.step.task:
             sent, self.step = self.step, None
             self.cost.measure_step(self.health.now - sent.began)
-        else:
-            sent = self.out.pop(id(task))
-        return sent
+            return sent
+        return self.out.pop(id(task))
 
     def _finish_epoch(self, sent: Sent, task: EpochTask, report: EpochReport) -> None:
         self._losses = 0
