@@ -17,19 +17,17 @@ from islands.core.serialization import stored
 class Parts:
     """The results of a generation, as they come in."""
 
-    ids: list[Ints] = field(default_factory=list)
-    scored: list[Scored] = field(default_factory=list)
-    count: int = 0
+    ids: list[int] = field(default_factory=list)
+    scored: list[Scored] = field(default_factory=list)  # none or one: many small arrays would be slow to pack
 
     def add(self, ids: Ints, scored: Scored, size: int) -> Scored | None:
         """Returns all `size` results in order once they are in, and is then empty again."""
-        self.ids.append(ids.copy())
-        self.scored.append(scored.take(np.arange(len(ids))))
-        self.count += len(ids)
-        if self.count < size:
+        self.ids += ids.tolist()
+        self.scored = [join_scored([*self.scored, scored])]
+        if len(self.ids) < size:
             return None
-        whole = join_scored(self.scored).take(np.concatenate(self.ids).argsort())
-        self.ids, self.scored, self.count = [], [], 0
+        whole = self.scored[0].take(np.argsort(self.ids))
+        self.ids, self.scored = [], []
         return whole
 
 
@@ -111,8 +109,8 @@ class Generational(Algorithm[Generation[State]]):
 
     def population(self, state: Generation[State]) -> Population:
         """The members, or until the first generation has come back whole, its results so far."""
-        if not state.number and state.parts.count:
-            return Population.join(state.parts.scored)
+        if not state.number and state.parts.scored:
+            return state.parts.scored[0]
         return self.members(state.method)
 
     def emigrants(self, state: Generation[State], count: int) -> Population:

@@ -12,6 +12,8 @@ from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored
 
+_BATCHES_A_ROUND = 8  # at most, since each one that is out is packed with the state
+
 
 @stored("overlapping.batch")
 @dataclass(slots=True)
@@ -66,8 +68,10 @@ class Overlapping(Algorithm[Batches[State]]):
         made = [] if state.unasked is None else [state.unasked]
         count = sum(map(len, made))
         while count < demand.wanted:
-            # A batch that ran over into the next generation would make every later one late.
-            size = min(self.size, demand.wanted - count) if self.context.layout.fixed_size else self.size
+            if self.context.layout.fixed_size:  # a batch that ran over into the next generation would make all late
+                size = min(self.size, demand.wanted - count)
+            else:
+                size = max(self.size, demand.parallelism // _BATCHES_A_ROUND)
             rows, notes = self.propose(state.method, size, demand, rng)
             if not len(rows):
                 break

@@ -121,7 +121,7 @@ class Annealing(Overlapping[AnnealingState]):
         # A best from elsewhere may come before the number of constraints is known.
         if state.round is None or len(state.lessons.penalties) != 1 + record.best.excess.shape[1]:
             self._begin_first_round(state, record.best)
-        self._steer(state, record, rng)
+        self._steer(state, record, count, rng)
         current, chains = state.round, state.round.chains
         moves = np.zeros((max(count, len(current.active)), metropolis.THRESHOLD + 1))
         proposal = moves, current.active, chains.ahead.copy(), chains.values.copy(), chains.notes.copy()
@@ -167,7 +167,7 @@ class Annealing(Overlapping[AnnealingState]):
         state.rounds += 1
         state.round = Round.begin(0, 0, best.genes.copy(), len(table), model)
 
-    def _steer(self, state: AnnealingState, record: Record, rng: Rng) -> None:
+    def _steer(self, state: AnnealingState, record: Record, count: int, rng: Rng) -> None:
         current = state.round
         if not current.step:
             # The first descent follows what other members and islands find; later rounds keep to their own paths.
@@ -179,12 +179,12 @@ class Annealing(Overlapping[AnnealingState]):
         elif record.spent >= current.end or current.tried > _FREE_ROWS * current.end:
             self._begin_round(state, record, rng)
         else:
-            self._cool(state, (record.spent - current.cooling_from) / (current.end - current.cooling_from))
+            self._cool(state, (record.spent - current.cooling_from) / (current.end - current.cooling_from), count)
 
-    def _cool(self, state: AnnealingState, progress: float) -> None:
+    def _cool(self, state: AnnealingState, progress: float, count: int) -> None:
         current, steps, notes = state.round, state.lessons.steps, state.round.chains.notes
         coldest = min(_COLDEST, current.heat / 2)
-        surplus = steps.item(metropolis.UPHILL) - self._most_uphill * (1 - _UPHILL_DECLINE * progress) * self.size
+        surplus = steps.item(metropolis.UPHILL) - self._most_uphill * (1 - _UPHILL_DECLINE * progress) * count
         current.damping, steps[metropolis.UPHILL] = min(max(current.damping + _DAMPING_RATE * surplus, 0.0), 1.0), 0
         heat = current.heat * (coldest / current.heat) ** progress * exp(-current.damping)
         current.temperature = current.step * heat if progress < _QUENCH_FROM else 0.0
