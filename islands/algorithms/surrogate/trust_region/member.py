@@ -45,6 +45,7 @@ class TrustRegionState:
     settings_tried: list[bytes] = field(default_factory=list)  # of the genes that it holds
     ends: list[Floats] = field(default_factory=list)  # the last centres of regions that are done
     asked: int = 0
+    asked_before_run: int = 0  # a run ends with its last region, unless that asked for nothing
     steps: int = 0
     opened: int = 0
     pausing: bool = False  # it ends its turn once nothing is pending
@@ -177,7 +178,8 @@ class TrustRegion(Algorithm[TrustRegionState]):
             if region.done:
                 del state.regions[place]
                 state.ends = [*state.ends[-_MOST_REGIONS:], region.frame(self.space).centre.copy()]
-                if not state.regions:
+                if not state.regions and state.asked > state.asked_before_run:
+                    state.asked_before_run = state.asked
                     break
             elif candidates or region.radius == radius:
                 place += 1
