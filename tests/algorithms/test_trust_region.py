@@ -139,16 +139,16 @@ def test_it_moves_the_reals_of_a_mixed_job():
     assert solves(job, simulate, 1.0001 * LEAST_AREA, 200)
 
 
-def test_a_long_job_with_exact_outputs_gets_only_an_opening():
+def test_a_long_job_with_exact_outputs_goes_to_quicker_methods():
     plan = Plan({"variables": reals(2), "evaluator": EVALUATOR, "stop": {"evaluations": 10_000}}, Path())
     method, rng, asked = plan.algorithms[0], stream(1), 0
     state = method.start(plan.initial, rng)
-    while asked < 3_000:
+    while asked < 1_000:
         genes = method.ask(state, Demand(1, method.batch_limit, 1), rng).copy()
         outcomes = Outcomes({"value": np.abs(np.sin(3 * genes + 1)).sum(axis=1)}, np.zeros(len(genes)), {})
         method.tell(state, asked + np.arange(len(genes)), plan.problem.score(genes, outcomes), rng)
         asked += len(genes)
-    assert isinstance(method.members[0].method, TrustRegion) and 0 < state.accounts[0].asked < 100
+    assert isinstance(method.members[0].method, TrustRegion) and 0 < state.accounts[0].asked < 10
 
 
 @pytest.mark.parametrize("limit", [None, "<= 0.5", "== 0.5"])

@@ -37,6 +37,16 @@ def test_rosenbrock_from_a_near_guess(bounds):
     assert all(best(job, seed=seed)["objectives"]["fitness"] <= 1e-6 for seed in range(3))
 
 
+@pytest.mark.parametrize("bounds", [{}, {"low": -1e20, "high": 1e20}], ids=str)
+def test_an_evaluator_needs_few_calls_from_a_near_guess(bounds):
+    def rosenbrock(x):
+        return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+    job = {"variables": {"x": {"type": "real", "size": 4} | bounds}, "evaluator": rosenbrock, "parallelism": 1}
+    job |= {"initial": [{"x": [1.1, 0.9, 1.05, 0.95]}], "stop": {"target": 1e-6}}
+    assert np.median([islands.run(job | {"seed": seed})["evaluations"] for seed in range(3)]) < 200
+
+
 def test_the_search_can_travel_far_from_the_guess():
     job = {"variables": {"x": {"type": "real"}, "k": {"type": "int"}}, "initial": [{"x": 1, "k": 0}], "seed": 1}
     found = best(job, minimize="(x / 3e7 + 1)**2 + abs(k - 4321) / 1e3", stop={"evaluations": 20_000})["variables"]

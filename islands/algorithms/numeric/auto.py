@@ -12,7 +12,7 @@ from islands.algorithms.numeric.probe import LandscapeProbe
 from islands.algorithms.portfolio import Member, Portfolio
 from islands.algorithms.surrogate.members import bayesian_members, opening_members
 from islands.algorithms.surrogate.quadratic import affordable_terms
-from islands.algorithms.surrogate.trust_region import LONG_RUN, TrustRegion
+from islands.algorithms.surrogate.trust_region import SHORT_BUDGET, TrustRegion
 
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
 _STEP_LENGTHS, _FEWEST_ROUNDS = 6, 60  # tuned on benchmarks.rounds
@@ -31,7 +31,7 @@ class NumericAuto(Portfolio):
         sweeps = width <= min(brent_step.WIDEST, affordable) and not problem.constrained
         modelled = self.costly and TrustRegion.suits(problem, self.budget)
         # Under constraints, trust regions do all that SQP does in fewer calls, for as long as their allowance lasts.
-        replaced = modelled and problem.constrained and not box.has_integers and self.budget <= LONG_RUN
+        replaced = modelled and problem.constrained and not box.has_integers and self.budget <= SHORT_BUDGET
         differences = descends and not replaced
         terms = (
             affordable_terms(width, self.context.horizon) if problem.has_evaluator and not problem.constrained else 0
@@ -53,7 +53,9 @@ class NumericAuto(Portfolio):
             (True, Member(LShade(*job), *shares(1, 0.5, 2), delay=300 * width)),
         ]
         regions = TrustRegion(*job)
-        local = [Member(regions, *shares(30 if replaced else 3, 0.3, 1), is_global=False)] * modelled
+        local = [
+            Member(regions, *shares(30 if replaced else 10 if problem.constrained else 3, 0.3, 1), is_global=False)
+        ] * modelled
         bayesian = bayesian_members(*job, regions.reserve() * modelled)
         if box.has_integers:
             first = bayesian + local

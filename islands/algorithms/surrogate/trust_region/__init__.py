@@ -1,5 +1,5 @@
 """A model-based trust-region method for costly, imprecise evaluators. docs/simulators.md describes it."""
 
-from islands.algorithms.surrogate.trust_region.member import LONG_RUN, TrustRegion
+from islands.algorithms.surrogate.trust_region.member import SHORT_BUDGET, TrustRegion
 
-__all__ = ["LONG_RUN", "TrustRegion"]
+__all__ = ["SHORT_BUDGET", "TrustRegion"]

@@ -21,8 +21,10 @@ from islands.problems.base import Problem
 from islands.space import Space
 
 _WIDEST = 100  # reals
-LONG_RUN = 2_000  # rounds; a job that plans for more probably has cheap calls
-_MOST_STEPS, _STEPS_OF_IMPRECISE_LONG_RUN, _STEPS_OF_EXACT_LONG_RUN = 1_000, 400, 100
+SHORT_BUDGET = 500  # calls; up to this, its allowance lasts for the whole run
+_LONG_RUN = 2_000  # rounds; a job that plans for more probably has cheap calls
+_MOST_STEPS, _STEPS_OF_LONG_RUN = 1_000, 400
+_EXACT_STEPS, _FEWEST_EXACT_STEPS = 15, 150  # the first for each real, and for two more
 _FEWEST_RESULTS, _LATEST = 3, 12  # that show whether outputs are rounded
 _MOST_REGIONS = 16
 _MOST_ATTEMPTS = 60  # iterations for one demand
@@ -62,7 +64,7 @@ class TrustRegion(Algorithm[TrustRegionState]):
         self.span = (self.space.high - self.space.low)[self.axes]
         self._opening = _OPENING * (len(self.axes) + 2)
         self._budget = context.horizon // context.layout.count
-        self._is_ample = self._budget >= _AMPLE * (len(self.axes) + 2)
+        self._is_ample = self._budget >= max(_AMPLE * (len(self.axes) + 2), SHORT_BUDGET + 1)
 
     @staticmethod
     def suits(problem: Problem, budget: int) -> bool:
@@ -117,17 +119,20 @@ class TrustRegion(Algorithm[TrustRegionState]):
         return Population.empty(self.space.width, 1)
 
     def _allowance(self, state: TrustRegionState, demand: Demand, record: Record) -> int:
-        """The steps that are worth their milliseconds. On exact and plain outputs, BFGS does as well in far less time,
-        unless the calls are few or come many at once."""
-        is_long = self.context.horizon > LONG_RUN * demand.parallelism
+        """The steps that are worth their milliseconds. Exact outputs suit finite differences too, which take more calls
+        but far less time, so there the models give way unless the calls are few or come many at once."""
+        is_long = self.context.horizon > _LONG_RUN * demand.parallelism
         if not (is_long or self._is_ample) or len(record.results) < _FEWEST_RESULTS or not len(record.best):
             return _MOST_STEPS
         if _is_imprecise(record):
-            return _STEPS_OF_IMPRECISE_LONG_RUN if is_long else _MOST_STEPS
-        if not _is_plain(record):
-            return _STEPS_OF_EXACT_LONG_RUN if is_long else _MOST_STEPS
-        suits = demand.parallelism >= _MANY_WORKERS or state.asked < self._opening
-        return _MOST_STEPS if suits and not is_long else 0
+            return _STEPS_OF_LONG_RUN if is_long else _MOST_STEPS
+        if is_long:
+            return 0
+        if demand.parallelism >= _MANY_WORKERS or state.asked < self._opening:
+            return _MOST_STEPS
+        if _is_plain(record) and not record.guessed:
+            return 0
+        return max(_EXACT_STEPS * (len(self.axes) + 2), _FEWEST_EXACT_STEPS)
 
     def _leads(self, state: TrustRegionState, region: Region) -> bool:
         return region.centre is not None and standing(region.centre)[1] <= state.best[1]
