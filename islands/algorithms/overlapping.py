@@ -92,11 +92,13 @@ class Overlapping(Algorithm[Batches[State]]):
             return
         ends = ids.searchsorted([batch.first + batch.size for batch in state.open]).tolist()
         for batch, start, end in zip(list(state.open), [0, *ends], ends, strict=False):
-            if start < end:
+            whole: Scored | None = scored.part(slice(start, end)) if start < end else None
+            if whole and len(whole) < batch.size:
                 batch.parts = batch.parts or Parts()
-                if whole := batch.parts.add(ids[start:end], scored.part(slice(start, end)), batch.size):
-                    state.open = [other for other in state.open if other is not batch]
-                    self._close(state, batch, whole, rng)
+                whole = batch.parts.add(ids[start:end], whole, batch.size)
+            if whole:
+                state.open = [other for other in state.open if other is not batch]
+                self._close(state, batch, whole, rng)
 
     def accept(self, state: Batches[State], results: Population, rng: Rng) -> None:
         self.immigrate(state.method, results, rng)

@@ -7,7 +7,9 @@ import pytest
 
 import islands
 from benchmarks import combinatorial_problems, mixed_problems
+from islands.algorithms.base import Demand
 from islands.algorithms.local.gomea import linkage_tree
+from tests.algorithms.driving import EVALUATOR, Driver
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -57,6 +59,32 @@ def test_one_choice_of_three(more):
     result = islands.run({"variables": variables, "evaluator": function, "seed": 1} | more)
     assert (result["state"], result["best"]["variables"]) == ("succeeded", {"metal": "brass"})
     assert result["evaluations"] == 3 * more.get("islands", {}).get("count", 1)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"variables": {"p": {"type": "permutation", "size": 30}}},
+        {"variables": {"b": {"type": "bit", "size": 40}}},
+        {"variables": {"x": REALS, "c": OPTIONS}},
+        {"variables": {"x": REALS}, "minimize": {"u": "value", "v": "other"}},
+        {"variables": {"t": {"type": "tree"}}},
+    ],
+    ids=["order", "bits", "mixed", "front", "tree"],
+)
+def test_members_and_not_filling_keep_many_workers_busy(job):
+    driver = Driver(job | {"evaluator": EVALUATOR, "algorithm": {"horizon": 10_000}}).run(500)
+    method, state = driver.method, driver.state
+    before = sum(account.asked for account in state.accounts)
+    for _ in range(10):
+        assert len(method.ask(state, Demand(30, 30, 300), driver.rng)) == 30
+    assert sum(account.asked for account in state.accounts) - before >= 300
+
+
+def test_moves_found_by_overlapping_batches_add_up():
+    """Sixteen at a time and one step for each round would gain about 50 bits in these calls."""
+    job = {"variables": {"b": {"type": "bit", "size": 300}}, "evaluator": lambda b: b.sum(), "parallelism": 16}
+    assert np.median([value(solve(job, 800, seed=seed)) for seed in range(3)]) < 50
 
 
 def test_initial_solutions_come_first_and_are_built_on():

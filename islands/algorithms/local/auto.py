@@ -10,7 +10,6 @@ from islands.algorithms.local.basin_hopping import BasinHopping
 from islands.algorithms.local.gomea import Gomea
 from islands.algorithms.local.mixed_lshade import MixedLShade
 from islands.algorithms.portfolio import Member, Portfolio
-from islands.algorithms.portfolio.portfolio import is_costly
 from islands.algorithms.surrogate.members import bayesian_members
 from islands.algorithms.surrogate.trust_region import TrustRegion
 from islands.problems.base import Problem
@@ -19,9 +18,9 @@ from islands.space import Space
 # These and the shares are tuned, on drawn instances of benchmarks.combinatorial and benchmarks.mixed_problems.TUNING.
 _FEW_OPTIONS = 12  # bits and choices that need no annealing beside numbers
 _ISLAND_EVALUATIONS = 5_000  # for each gene, before a formula's budget is worth splitting
-# A batch is the root of the budget over one of these. Cheap evaluations need longer ones, to hide the time in Python.
-_ROOTS_PER_ROW = {"numbers": 4, "cheap": 10, "costly": 16}
-_LEAST_BATCH, _LARGEST_BATCH = {"cheap": 8, "costly": 4}, 256
+# A batch is the root of the budget over one of these. Formulas need longer ones, to hide the time spent in Python.
+_ROOTS_PER_ROW = {"numbers": 4, "formulas": 13, "calls": 16}
+_LEAST_BATCH, _LARGEST_BATCH = {"formulas": 6, "calls": 4}, 256
 _TURN = 8  # batches, or the root of the budget if that is more
 _GOMEA_GENES, _GOMEA_EVALUATIONS = 4, 200  # at least; the latter for each gene
 _INTERVAL = 200
@@ -32,7 +31,7 @@ class DiscreteAuto(Portfolio):
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         affordable = max(horizon // (_ISLAND_EVALUATIONS * problem.space.width), 1)
         count = 1 if problem.has_evaluator else min(parallelism or 1, affordable)
-        cost = "costly" if is_costly(problem, horizon) else "cheap"
+        cost = "calls" if problem.has_evaluator else "formulas"
         size = isqrt(horizon // count) // _ROOTS_PER_ROW["numbers" if _numbers(problem.space) else cost]
         size = min(max(size, _LEAST_BATCH[cost]), _LARGEST_BATCH)
         return IslandLayout(count, size, _INTERVAL, migrants=1, fixed_size=count > 1)
@@ -50,7 +49,7 @@ class DiscreteAuto(Portfolio):
             members.append(Member(Annealing(*job), turn=turn, rebate=0))
         if numbers:
             members.append(Member(MixedLShade(*job, 0.5 if anneals else 1.0), 2 / 3, turn=turn if anneals else inf))
-            members.append(Member(BasinHopping(*job), 1 / 3, turn=turn))
+            members.append(Member(BasinHopping(*job), 1 / 3, turn=turn, rebate=0))
         if _GOMEA_GENES <= space.width <= widest:
             members.append(Member(Gomea(*job), 0.2, rugged_share=2, turn=turn, rebate=0))
         return members

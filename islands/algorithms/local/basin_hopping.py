@@ -12,7 +12,8 @@ from islands.algorithms.numeric.box import Box
 from islands.algorithms.numeric.cma import Cma, usual_size
 from islands.algorithms.numeric.member import incumbent, record_of
 from islands.algorithms.numeric.quasi_newton import QuasiNewton
-from islands.algorithms.overlapping import Overlapping
+from islands.algorithms.overlapping import Batches, Overlapping
+from islands.algorithms.portfolio.portfolio import is_costly
 from islands.algorithms.record import Noise, Record, leader, standing
 from islands.core.arrays import Floats, Rng
 from islands.core.population import Population, Scored
@@ -88,6 +89,7 @@ class BasinHopping(Overlapping[HoppingState]):
         self._numbers, self._strings = Box.of(self.space), string_box(self.space)
         widest = quasi_newton.WIDEST_CONSTRAINED if self.problem.constrained else quasi_newton.WIDEST
         self._descends = 0 < len(self._numbers.reals) <= widest
+        self._least_rows = 1 if is_costly(self.problem, context.horizon) else self.size
         changeable = np.flatnonzero(self._strings.integer & (self._strings.low < self._strings.high))
         self._changeable = changeable if self._descends else changeable[changeable >= self._numbers.width]
 
@@ -96,6 +98,11 @@ class BasinHopping(Overlapping[HoppingState]):
 
     def begin(self, rng: Rng) -> HoppingState:
         return HoppingState(knows_noise=not self.problem.has_evaluator)
+
+    def ask(self, state: Batches[HoppingState], demand: Demand, rng: Rng) -> Floats:
+        """A hop's batches are short, so cheap evaluations take several hops' at once."""
+        wanted = max(demand.wanted, min(self._least_rows, demand.most))
+        return super().ask(state, Demand(wanted, demand.most, demand.parallelism, demand.record), rng)
 
     def propose(self, state: HoppingState, count: int, demand: Demand, rng: Rng) -> tuple[Floats, Any]:
         """The notes are the hop's number."""
