@@ -1,8 +1,8 @@
 """The share of BBOB's 51 targets that is reached by a deadline, on simulated clusters of any size.
 
-With equal call times the deadline is a number of rounds: a call's round is one more than the latest round that had ended
-when it began. With log-normal times (sigma 1) it is as many mean call times. The budget is what the workers can do by
-then, and a method is judged on the true value of its best call, whatever imprecise output it was given.
+With equal call times the deadline is a number of rounds: a call's round is one more than the latest that had ended when
+it began. With log-normal times (sigma 1) it is as many mean call times. The budget is what the workers can do by then,
+and a method is judged on the true value of its best call, whatever imprecise output it was given.
 """
 
 import argparse
@@ -40,7 +40,11 @@ class Case:
     def __init__(self, number: int, seed: int, width: int, rounds: int, workers: int, times: str, outputs: str) -> None:
         self.problem, self.width, self.workers = ioh.get_problem(number, seed, width), width, workers
         self.seed = 100 * seed + number
-        self.seconds, self.budget, self.deadline = TIMES[times](self.seed), rounds * workers, (rounds + 0.5) * CALL_SECONDS
+        self.seconds, self.budget, self.deadline = (
+            TIMES[times](self.seed),
+            rounds * workers,
+            (rounds + 0.5) * CALL_SECONDS,
+        )
         self._blur, self._chance = OUTPUTS[outputs], np.random.default_rng(self.seed)
         self.least_error, self.clock, self.busy = np.inf, 0.0, 0.0
 

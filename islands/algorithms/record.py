@@ -7,9 +7,6 @@ from islands.core.population import Population, Scored
 from islands.core.serialization import stored
 from islands.kernels.decorators import kernel
 
-_OVERHEAD_GROWS_AFTER = 500  # evaluations for each gene; tuned on BBOB's time at 50,000 evaluations
-_LARGEST_OVERHEAD = 512
-
 
 @stored("noise")
 @dataclass(slots=True)
@@ -37,17 +34,13 @@ class Record:
     results: Scored
     pending: Floats  # the genes that are out, whichever member asked for them
     spent: int = 0  # results so far, kept or not
+    least_batch: int = 0  # that is worth a generation's overhead; it grows, since only cheap jobs ever run for long
     guessed: bool = False  # whether the user gave a start
     unpolished: Scored | None = None  # the best of a promising global run; the local search that takes it clears it
     rugged: bool | None = None  # what the landscape probe found, once it has looked
     separable: bool = False
     noise: Noise | None = None
     modelled: bool = False  # whether trust regions descend from the best, so that no other local search need
-
-    @property
-    def least_batch(self) -> int:
-        """The batch that is worth a generation's overhead. It grows, since only cheap jobs ever run for long."""
-        return min(self.spent // (_OVERHEAD_GROWS_AFTER * self.pending.shape[1]), _LARGEST_OVERHEAD)
 
 
 def standing(population: Population, row: int = 0) -> tuple[float, float]:

@@ -21,11 +21,12 @@ class Box(NamedTuple):
     span: Floats  # each integer owns an interval of length one
     reals: Ints  # the genes that are real and not fixed
     has_integers: bool
+    table: Floats  # low, high, span and integer as rows, since one array reaches a kernel much sooner than a tuple
 
     @staticmethod
     def between(low: Floats, high: Floats, integer: Bools) -> "Box":
-        reals = np.flatnonzero(~integer & (low < high))
-        return Box(low.copy(), high.copy(), integer.copy(), high - low + integer, reals, bool(integer.any()))
+        reals, table = np.flatnonzero(~integer & (low < high)), np.array([low, high, high - low + integer, integer])
+        return Box(table[0], table[1], integer.copy(), table[2], reals, bool(integer.any()), table)
 
     @staticmethod
     def of(space: Space) -> "Box":

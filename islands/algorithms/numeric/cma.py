@@ -79,14 +79,11 @@ class Cma:
     """Candidates outside the box are scored at the nearest point inside, and lose rank by their distance from it."""
 
     size: int  # the usual population
-    mean: Floats
+    vectors: Floats  # whose rows `gaussian` names
     sigma: float  # as a share of each range
     margin: float  # the least deviation of an integer
     covariance: Floats
     root: Floats
-    paths: Floats  # for sigma, for the covariance, and the mean's last step
-    scale: Floats
-    deviation: Floats
     z: Floats
     y: Floats
     outside: Floats
@@ -111,21 +108,26 @@ class Cma:
         patience, flat_patience = (least + more * width // size for least, more in (_PATIENCE, flat))
         cma = Cma(
             size=size,
-            mean=mean.copy(),
+            vectors=np.vstack([mean, np.zeros((gaussian.LAST_STEP, width))]),
             sigma=float(sigma),
             margin=margin,
             covariance=identity,
             root=identity.copy(),
-            paths=np.zeros((3, width)),
-            scale=np.zeros(width),
-            deviation=np.zeros(width),
             z=np.zeros((size, width)),
             y=np.zeros((size, width)),
             outside=np.zeros(size),
             progress=Progress(patience, flat_patience),
         )
-        gaussian.rescale(cma._distribution(), cma.sigma, box, margin)
+        gaussian.rescale(cma.vectors, cma.covariance, cma.sigma, box.table, margin)
         return cma
+
+    @property
+    def mean(self) -> Floats:
+        return self.vectors[gaussian.MEAN]
+
+    @property
+    def scale(self) -> Floats:
+        return self.vectors[gaussian.SCALE]
 
     def ask(self, box: Box, rng: Rng, count: int = 0) -> Floats:
         """A generation of valid genes: `count` of them, if that is more than usual."""
@@ -136,12 +138,12 @@ class Cma:
             self._inject(self.hint)
             self.hint = None
         if self._probes_last_step():
-            direction = self.whiten(self.mean + self.scale * self.paths[2])
+            direction = self.whiten(self.mean + self.scale * self.vectors[gaussian.LAST_STEP])
             self.z[-1] = direction * (sqrt(box.width) / (np.linalg.norm(direction) or 1.0))
             self.z[-2] = -self.z[-1]
         self.y = self.colour(self.z)
         genes = np.empty(self.y.shape)
-        self.strayed = gaussian.place(self._distribution(), self.y, box, genes, self.outside)
+        self.strayed = gaussian.place(self.vectors, self.y, box.table, genes, self.outside)
         return genes
 
     def tell(self, box: Box, scored: Scored, rows: Ints | None = None) -> None:
@@ -165,8 +167,8 @@ class Cma:
             ranks = merits[order].searchsorted(merits)
             order = (ranks + self.outside * (self._cost_of_straying(box) * len(order))).argsort(kind="stable")
         self.age += 1
-        weights, rates = gaussian.constants(box.width, len(order), len(self.root) < box.width)
-        factor = gaussian.adapt(self._distribution(), order, self.z, self.y, weights, rates, self.age)
+        constants = gaussian.constants(box.width, len(order), len(self.root) < box.width)
+        factor = gaussian.adapt(self.vectors, self.covariance, order, self.z, self.y, constants, self.age)
         if probed:
             shorter, longer = order.argsort()[-2:].tolist()
             self.trend += _TREND_RATE * ((shorter - longer) / (len(order) - 1) - self.trend)
@@ -176,7 +178,7 @@ class Cma:
         if not gaussian.factorise(self.covariance, self.root):
             self.done = True
             return middle
-        widest = gaussian.rescale(self._distribution(), self.sigma, box, self.margin)
+        widest = gaussian.rescale(self.vectors, self.covariance, self.sigma, box.table, self.margin)
         if widest > 2 * gaussian.WIDEST:
             self.sigma *= 2 * gaussian.WIDEST / widest
         self.done |= widest < 1e-16 or self.age >= self.lifetime
@@ -198,7 +200,7 @@ class Cma:
 
     def _probes_last_step(self) -> bool:
         """With many genes the path of sigma adapts too slowly, so two rows test the last step's length instead."""
-        return len(self.mean) > FULL_WIDTH and self.age > 0
+        return self.vectors.shape[1] > FULL_WIDTH and self.age > 0
 
     def _inject(self, point: Floats) -> None:
         """Replaces the first sample with a step towards the point, no longer than chance might have made it
@@ -208,9 +210,6 @@ class Cma:
             length, width = np.sqrt(z @ z), len(z)
         if 0 < length < inf:
             self.z[0] = z * min(1, (np.sqrt(width) + 2 * width / (width + 2)) / length)
-
-    def _distribution(self) -> gaussian.Distribution:
-        return gaussian.Distribution(self.mean, self.scale, self.deviation, self.covariance, self.paths)
 
     def _penalised(self, scored: Scored) -> Floats:
         """The objective plus each excess, all in units of their spread in this generation.

@@ -36,9 +36,9 @@ class Brood:
     """The generation in hand."""
 
     genes: Floats
-    order: Ints  # in which its rows are sent
     first_id: int
     released: int  # rows that may be sent
+    order: Ints | None = None  # in which a model has its rows sent
     sent: int = 0
     rows: list[int] = field(default_factory=list)  # that have been told
     parts: list[Scored] = field(default_factory=list)
@@ -112,7 +112,7 @@ class CmaEs(NumericMember[CmaEsState]):
         first, brood.sent = brood.sent, min(brood.released, brood.sent + demand.most)
         state.asked += brood.sent - first
         state.pending += brood.sent - first
-        return brood.genes[brood.order[first : brood.sent]] if state.model else brood.genes[first : brood.sent]
+        return brood.genes[slice(first, brood.sent) if brood.order is None else brood.order[first : brood.sent]]
 
     def tell(self, state: CmaEsState, ids: Ints, scored: Scored, rng: Rng) -> None:
         run, model, brood = state.run, state.model, state.brood
@@ -120,14 +120,15 @@ class CmaEs(NumericMember[CmaEsState]):
         state.pending -= len(ids)
         if model:
             model.remember(scored, run.size)
-        if brood is None or ids[-1] < brood.first_id:
+        if brood is None or ids.item(-1) < brood.first_id:
             return
-        if not model and len(ids) == len(brood.genes) and ids[0] == brood.first_id:
+        if not model and len(ids) == len(brood.genes) and ids.item(0) == brood.first_id:
             self.learn(state, run, scored, None)
             state.brood = None
             return
         current = np.flatnonzero(ids >= brood.first_id)
-        brood.rows += brood.order[ids[current] - brood.first_id].tolist()
+        places = ids[current] - brood.first_id
+        brood.rows += (places if brood.order is None else brood.order[places]).tolist()
         brood.parts.append(scored.take(current))
         if brood.sent < brood.released or len(brood.rows) < _QUORUM * brood.released:
             return
@@ -147,7 +148,7 @@ class CmaEs(NumericMember[CmaEsState]):
 
     def _breed(self, state: CmaEsState, run: Cma, demand: Demand, rng: Rng) -> Brood:
         genes = self.sample(state, run, min(demand.wanted, max(_ALL_WORKERS_UP_TO, state.workers // 2)), rng)
-        brood = Brood(genes, np.arange(len(genes)), state.asked, len(genes))
+        brood = Brood(genes, state.asked, len(genes))
         if state.model and (forecast := state.model.fit(run.whiten, genes, 0)[0]) is not None:
             brood.released = 0
             _release(brood, forecast, state.workers)
@@ -174,8 +175,9 @@ class CmaEs(NumericMember[CmaEsState]):
 
 def _release(brood: Brood, forecast: Floats | None, workers: int) -> None:
     """The next instalment, in whole rounds: half as many again as have been sent, or without a forecast all."""
-    size, waiting = len(brood.genes), brood.order[brood.released :]
-    count = size
+    size = count = len(brood.genes)
+    brood.order = np.arange(size) if brood.order is None else brood.order
+    waiting = brood.order[brood.released :]
     if forecast is not None:
         waiting[:] = waiting[forecast[waiting].argsort(kind="stable")]
         count = max(1 + size // _FIRST_INSTALMENT, (brood.released + 1) // 2)

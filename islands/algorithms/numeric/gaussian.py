@@ -1,16 +1,14 @@
 """The kernels of CMA-ES. Names follow Hansen's tutorial, "The CMA Evolution Strategy" (2016).
 
 A candidate is `mean + scale * y`, where `y = z @ root` and `root` is the upper Cholesky factor of the covariance.
-In the diagonal form the covariance and its root have one row.
+In the diagonal form the covariance and its root have one row. A `box` is a `Box.table`.
 """
 
 from functools import lru_cache
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
-from islands.algorithms.numeric.box import Box
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.rng import GOLDEN, mix
 from islands.kernels.decorators import inlined_no_refcount
@@ -20,20 +18,13 @@ WIDEST = 0.5  # deviation of a gene, as a share of its range
 OVERHANG = 3  # deviations that the mean may lie beyond a bound, which pins a gene there while the others converge
 _CENTRING = 0.1  # how far a generation draws a settled integer's mean to the middle of its interval
 
-
-class Distribution(NamedTuple):
-    """The arrays that the kernels change in place."""
-
-    mean: Floats
-    scale: Floats
-    deviation: Floats
-    covariance: Floats
-    paths: Floats  # for sigma, for the covariance, and the mean's last step
+# The rows of a distribution's `vectors`.
+MEAN, SCALE, DEVIATION, SIGMA_PATH, COVARIANCE_PATH, LAST_STEP = range(6)
 
 
 @lru_cache(maxsize=32)
-def constants(width: int, size: int, diagonal: bool) -> tuple[Floats, Floats]:
-    """The weights by rank, negative for the worse half, and the rates mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma."""
+def constants(width: int, size: int, diagonal: bool) -> Floats:
+    """The weights by rank, negative for the worse half, and then mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma."""
     weights = np.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
     good, bad = weights[: size // 2], weights[size // 2 :]
     mu_eff, mu_eff_bad = good.sum() ** 2 / (good @ good), bad.sum() ** 2 / (bad @ bad)
@@ -45,7 +36,7 @@ def constants(width: int, size: int, diagonal: bool) -> tuple[Floats, Floats]:
     d_sigma = 1 + 2 * max(0, np.sqrt((mu_eff - 1) / (width + 1)) - 1) + c_sigma
     good /= good.sum()
     bad *= min(1 + c_1 / c_mu, 1 + 2 * mu_eff_bad / (mu_eff + 2), (1 - c_1 - c_mu) / (width * c_mu)) / -bad.sum()
-    return weights, np.array([mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma])
+    return np.append(weights, [mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma])
 
 
 def _normal_quantiles(cells: int) -> Floats:
@@ -69,10 +60,10 @@ def fill_normal(numbers: Floats, quantiles: Floats, rng: Rng) -> None:
 
 
 @inlined_no_refcount
-def place(distribution: Distribution, y: Floats, box: Box, genes: Floats, outside: Floats) -> bool:
+def place(vectors: Floats, y: Floats, box: Floats, genes: Floats, outside: Floats) -> bool:
     """Fills in valid genes and each row's squared distance from the box, in deviations. Says if any was outside."""
-    mean, scale, deviation = distribution.mean, distribution.scale, distribution.deviation
-    low, high, integer = box.low, box.high, box.integer
+    mean, scale, deviation = vectors[MEAN], vectors[SCALE], vectors[DEVIATION]
+    low, high, integer = box[0], box[1], box[3]
     total = 0.0
     for row in range(len(y)):
         step, line, strays = y[row], genes[row], 0
@@ -92,18 +83,17 @@ def place(distribution: Distribution, y: Floats, box: Box, genes: Floats, outsid
 
 
 @inlined_no_refcount
-def adapt(
-    distribution: Distribution, order: Ints, z: Floats, y: Floats, weights: Floats, rates: Floats, age: int
-) -> float:
+def adapt(vectors: Floats, covariance: Floats, order: Ints, z: Floats, y: Floats, constants: Floats, age: int) -> float:
     """Moves the mean and both paths towards the better rows, and returns the factor for sigma.
 
     The covariance gets its rank-one update. For the rank-mu update, a matrix product that the caller adds, each row of
     `z` is overwritten by its row of `y` times its weight.
     """
+    weights, rates = constants[: len(z)], constants[len(z) :]
     mu_eff, c_1, c_mu, c_c, c_sigma, d_sigma = rates[0], rates[1], rates[2], rates[3], rates[4], rates[5]
-    mean, scale, _, covariance, paths = distribution
+    mean, scale = vectors[MEAN], vectors[SCALE]
     size, width = z.shape
-    path_sigma, path_c, shift = paths[0], paths[1], paths[2]
+    path_sigma, path_c, shift = vectors[SIGMA_PATH], vectors[COVARIANCE_PATH], vectors[LAST_STEP]
     for gene in range(width):
         path_sigma[gene] *= 1 - c_sigma
         shift[gene] = 0.0
@@ -171,14 +161,14 @@ def factorise(covariance: Floats, root: Floats) -> bool:
 
 
 @inlined_no_refcount
-def rescale(distribution: Distribution, sigma: float, box: Box, margin: float) -> float:
+def rescale(vectors: Floats, covariance: Floats, sigma: float, box: Floats, margin: float) -> float:
     """Fills in each gene's scale and deviation, and returns the widest deviation as a share of its range.
 
     An integer's deviation is held at `margin` or more, and its mean is then drawn to the middle of its interval,
     so that it keeps trying both neighbours at a known rate (after Hamano and others, "CMA-ES with Margin", 2022).
     """
-    mean, scale, deviation, covariance, _ = distribution
-    low, high, integer, span = box.low, box.high, box.integer, box.span
+    mean, scale, deviation = vectors[MEAN], vectors[SCALE], vectors[DEVIATION]
+    low, high, span, integer = box[0], box[1], box[2], box[3]
     widest = 0.0
     for gene in range(len(span)):
         spread = np.sqrt(covariance[gene if len(covariance) > 1 else 0, gene])

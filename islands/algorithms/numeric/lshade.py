@@ -3,7 +3,6 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import below, draw, uniform
 from islands.core.serialization import stored
-from islands.kernels.decorators import inlined_no_refcount
+from islands.kernels.decorators import inlined_no_refcount, kernel
 
 # The paper's.
 SMALLEST = 4  # population
@@ -34,14 +33,7 @@ _FEWEST_MEMBERS, _EVALUATIONS_A_MEMBER = 20, 250
 
 # A pending trial's note. F is 0 for a member's first score, and -1 for a fresh score that replaces a noisy one.
 _ID, _TARGET, _F, _CR = range(4)
-
-
-class _Pool(NamedTuple):
-    genes: Floats
-    objectives: Floats
-    violation: Floats
-    archive: Floats
-    archived: int
+_Pool = tuple[Floats, Floats, Floats, Floats, int]  # the members' three arrays, the archive, and its rows in use
 
 
 @stored("shade")
@@ -90,15 +82,13 @@ class Shade:
     def ask(self, box: Box, rng: Rng, most: int) -> Floats:
         """The rest of a round, or as much of it as is allowed. Its trials are numbered from 0 over the run."""
         count = min(most, len(self.order) - self.turn)
-        notes = np.zeros((count, 4))
-        notes[:, _TARGET] = np.arange(self.turn, self.turn + count)
-        notes[:, _ID] = notes[:, _TARGET] + (self.asked - self.turn)
+        notes = _new_notes(self.asked, self.turn, count)
         if self.rounds_asked == 0 or (self.noisy and self.rounds_asked % _RESCORE_EVERY == 0):
             trials = self.members.genes[self.turn : self.turn + count].copy()
             notes[:, _F] = -1 if self.rounds_asked else 0
         else:
             trials = np.empty((count, box.width))
-            _breed(self._pool(), self.order, self.memory, box, notes, trials, rng)
+            _breed(self._pool(), self.order, self.memory, box.table, notes, trials, rng)
         self.notes = np.concatenate([self.notes, notes]) if len(self.notes) else notes
         self.asked += count
         self.turn = (self.turn + count) % len(self.order)
@@ -107,7 +97,7 @@ class Shade:
 
     def tell(self, scored: Scored, rng: Rng, ids: Ints | None = None) -> None:
         """Takes the scores of the trials with these numbers, or of all that are pending."""
-        if ids is None or len(ids) == len(self.notes):
+        if ids is None:
             notes, self.notes = self.notes, self.notes[:0]
         else:
             rows = self.notes[:, _ID].searchsorted(ids)
@@ -130,7 +120,7 @@ class Shade:
 
     def _pool(self) -> _Pool:
         members = self.members
-        return _Pool(members.genes, members.objectives, members.violation, self.archive, self.archived)
+        return members.genes, members.objectives, members.violation, self.archive, self.archived
 
     def _overlooked(self) -> float:
         return self.slack and self.slack * max(0.0, 1 - self.used / self.budget / _STRICT_FROM) ** _FADING
@@ -192,7 +182,7 @@ class LShade(NumericMember[LShadeState]):
 
     def tell(self, state: LShadeState, ids: Ints, scored: Scored, rng: Rng) -> None:
         assert state.run is not None
-        state.run.tell(scored, rng, ids - state.first_id)
+        state.run.tell(scored, rng, ids - state.first_id if len(ids) < len(state.run.notes) else None)
 
     def accept(self, state: LShadeState, results: Population, rng: Rng) -> None:
         if state.run:
@@ -200,6 +190,14 @@ class LShade(NumericMember[LShadeState]):
 
     def population(self, state: LShadeState) -> Population:
         return state.run.members if state.run and state.run.rounds else self.nobody
+
+
+@kernel
+def _new_notes(first_id: int, first_target: int, count: int) -> Floats:
+    notes = np.zeros((count, 4))
+    for row in range(count):
+        notes[row, _ID], notes[row, _TARGET] = first_id + row, first_target + row
+    return notes
 
 
 @inlined_no_refcount
@@ -228,10 +226,11 @@ def _chance(salt: np.uint32, gene: int) -> np.uint32:
 
 
 @inlined_no_refcount
-def _breed(pool: _Pool, order: Ints, memory: Floats, box: Box, notes: Floats, trials: Floats, rng: Rng) -> None:
+def _breed(pool: _Pool, order: Ints, memory: Floats, box: Floats, notes: Floats, trials: Floats, rng: Rng) -> None:
     """current-to-pbest/1 with binomial crossover. A gene that leaves its range goes halfway to the bound."""
-    genes, archive, archived = pool.genes, pool.archive, pool.archived
-    low, high, integer = box.low, box.high, box.integer
+    genes, _, _, archive, archived = pool
+    low, high, integer = box[0], box[1], box[3]
+    has_integers = integer.any()
     size, width = genes.shape
     elite = max(2, int(_GREED * size + 0.5))
     for row in range(len(trials)):
@@ -254,7 +253,7 @@ def _breed(pool: _Pool, order: Ints, memory: Floats, box: Box, notes: Floats, tr
             value = 0.5 * old + 0.5 * low[gene] if value < low[gene] else value
             value = 0.5 * old + 0.5 * high[gene] if value > high[gene] else value
             trial[gene] = value if (_chance(salt, gene) < threshold) | (gene == forced) else old
-        if box.has_integers:
+        if has_integers:
             changed = False
             for gene in range(width):
                 if integer[gene]:  # rounding at random lets differences below one half still act

@@ -26,6 +26,9 @@ _LARGEST_BATCH = 4_096
 _BATCH_GENES = 2**20  # bounds the memory of one batch
 _FREE_ASKS = 12  # of one member for one demand, that may be answered wholly from the record
 _LEAST_GAIN = 1e-11  # relative; less is rounding
+# The evaluations, for each gene, after which the least batch grows by a row; tuned on time against BBOB's targets.
+_CALLS_A_ROW, _FORMULAS_A_ROW, _LARGEST_LEAST_BATCH = 500, 200, 512
+_NO_IDS: Ints = np.empty(0, np.int64)
 _NOBODY = -1  # the member that asked for initial rows and for filling
 
 
@@ -56,7 +59,7 @@ class PortfolioState:
     accounts: list[Account]
     queue: list[int]
     initial: Floats  # not yet asked for
-    pending_ids: Ints
+    passed_over: Ints  # the ids that were pending at the last tell; all that were asked for since are, too
     batches: list[Batch] = field(default_factory=list)
     cache: dict[int, int] = field(default_factory=dict)  # a candidate's key to its row of the results; -1 while pending
     repeats: list[list[Any]] = field(default_factory=list)  # of pending candidates: key, member, its id, its genes
@@ -81,6 +84,7 @@ class Portfolio(Algorithm[PortfolioState]):
         # Without a cache nobody knows what has been tried, so the members must leave enough to try everything.
         is_swept = self.space_size <= self.budget and not self.caches
         self.sweep_from = min(self.space_size, self.budget - self.space_size) if is_swept else inf
+        self._batch_growth = self.space.width * (_CALLS_A_ROW if self.problem.has_evaluator else _FORMULAS_A_ROW)
         self.members = self.choose_members()
         self._listeners = [number for number, member in enumerate(self.members) if member.listens]
 
@@ -91,8 +95,7 @@ class Portfolio(Algorithm[PortfolioState]):
     def is_gain(self, state: PortfolioState, scored: Scored, best: int) -> bool:
         """Whether results that are not yet on record earn their member a rebate. `best` is their leading row."""
         violation, value = standing(scored, best)
-        known = standing(state.record.best) if len(state.record.best) else (inf, inf)
-        return (violation, value + _LEAST_GAIN * abs(value)) < known
+        return (violation, value + _LEAST_GAIN * abs(value)) < _best_standing(state.record)
 
     @classmethod
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
@@ -120,17 +123,17 @@ class Portfolio(Algorithm[PortfolioState]):
         record = Record(no_results(*shape), no_results(*shape), none.copy(), guessed=len(initial) > 0)
         accounts = [Account(member.method.start(none.copy(), rng), float(member.delay)) for member in self.members]
         order = queue(self.members, accounts, record)
-        return PortfolioState(record, accounts, order, initial.copy(), np.empty(0, np.int64))
+        return PortfolioState(record, accounts, order, initial.copy(), _NO_IDS)
 
     def ask(self, state: PortfolioState, demand: Demand, rng: Rng) -> Floats:
-        record, first, earlier = state.record, state.asked, len(state.pending_ids)
+        record, first, earlier = state.record, state.asked, len(state.record.pending)
         # A costly candidate that would have to wait for a worker is better made later, from more results.
         most = demand.wanted if self.caches and demand.parallelism > 1 else demand.most
         wanted, end = first + demand.wanted, first + most
         while len(state.initial) and state.asked < end:
             rows, state.initial = state.initial[: end - state.asked], state.initial[end - state.asked :]
             self._send(state, _NOBODY, rows, rng)
-        members_end = int(min(end, self.sweep_from))
+        members_end = end if end < self.sweep_from else int(self.sweep_from)
         passed: set[int] = set()
         while state.asked < min(wanted, members_end) and len(passed) < len(state.queue):
             number = next(number for number in state.queue if number not in passed) if passed else state.queue[0]
@@ -144,12 +147,13 @@ class Portfolio(Algorithm[PortfolioState]):
 
     def tell(self, state: PortfolioState, ids: Ints, scored: Scored, rng: Rng) -> None:
         record, scored = state.record, self._conform(state, scored)
-        if len(ids) == len(state.pending_ids):
-            state.pending_ids, record.pending = ids[:0], record.pending[:0]
+        if len(ids) == len(record.pending):
+            state.passed_over, record.pending = _NO_IDS, record.pending[:0]
         else:
-            left = np.ones(len(state.pending_ids), np.bool_)
-            left[state.pending_ids.searchsorted(ids)] = False
-            state.pending_ids, record.pending = state.pending_ids[left], record.pending[left]
+            since = np.arange(state.asked - len(record.pending) + len(state.passed_over), state.asked)
+            pending, left = np.concatenate([state.passed_over, since]), np.ones(len(record.pending), np.bool_)
+            left[pending.searchsorted(ids)] = False
+            state.passed_over, record.pending = pending[left], record.pending[left]
         if len(state.batches) == 1 and len(ids) == len(state.batches[0].ids):
             batch = state.batches.pop()
             self._deliver(state, batch.member, batch.ids, scored, rng)
@@ -162,6 +166,7 @@ class Portfolio(Algorithm[PortfolioState]):
                         self._deliver(state, batch.member, own, scored.part(rows), rng)
             state.batches = [batch for batch in state.batches if batch.pending]
         record.spent += len(ids)
+        record.least_batch = min(record.spent // self._batch_growth, _LARGEST_LEAST_BATCH)
         if self.costly:
             self._remember(state, scored, rng)
         else:
@@ -237,12 +242,11 @@ class Portfolio(Algorithm[PortfolioState]):
 
     def _send(self, state: PortfolioState, number: int, rows: Floats, rng: Rng) -> None:
         """Makes the new rows pending, and answers repeats from the record, now or when their result comes."""
-        ids = np.arange(len(rows))
+        record, first, count = state.record, 0, len(rows)
         if number != _NOBODY:
             account = state.accounts[number]
-            ids += account.asked
-            account.asked += len(rows)
-            account.pending += len(rows)
+            first, account.asked, account.pending = account.asked, account.asked + count, account.pending + count
+        ids = np.arange(first, first + count)
         if self.caches:
             keys = self._keys(rows)
             new = self._unknown(state, keys)
@@ -252,11 +256,10 @@ class Portfolio(Algorithm[PortfolioState]):
                     repeated = sorted(set(range(len(rows))).difference(new))
                     state.repeats += [[keys[row], number, ids.item(row), rows[row].copy()] for row in repeated]
                 rows, ids = rows[new], ids[new]
-        if len(rows):
-            state.batches.append(Batch(number, state.asked, ids, len(rows)))
-            state.pending_ids = np.concatenate([state.pending_ids, np.arange(state.asked, state.asked + len(rows))])
-            state.record.pending = np.concatenate([state.record.pending, rows])
-            state.asked += len(rows)
+        if count := len(rows):
+            state.batches.append(Batch(number, state.asked, ids, count))
+            record.pending = np.concatenate([record.pending, rows]) if len(record.pending) else rows.copy()
+            state.asked += count
         if state.repeats:
             self._answer_repeats(state, rng)
 
@@ -279,8 +282,9 @@ class Portfolio(Algorithm[PortfolioState]):
             account = state.accounts[number]
             account.gained = account.gained or self.is_gain(state, scored, best)
             if account.run_best is None or standing(scored, best) < standing(account.run_best):
-                account.run_best = scored.take(np.array([best]))
-                _note_best(state.record, account.run_best, 0)
+                account.run_best = _copy_row(scored, best)
+                if standing(scored, best) < _best_standing(state.record):
+                    state.record.best = account.run_best
             account.pending -= len(ids)
             self.members[number].method.tell(account.state, ids, scored, rng)
         for listener in self._listeners:
@@ -349,6 +353,18 @@ class Portfolio(Algorithm[PortfolioState]):
         return Variation(self.space)
 
 
+def _best_standing(record: Record) -> tuple[float, float]:
+    """Without a best, what anything but a failure beats."""
+    return standing(record.best) if len(record.best.violation) else (inf, -inf)
+
+
 def _note_best(record: Record, scored: Scored, row: int) -> None:
-    if standing(scored, row) < (standing(record.best) if len(record.best) else (inf, -inf)):
-        record.best = scored if len(scored) == 1 else scored.take([row])
+    if standing(scored, row) < _best_standing(record):
+        record.best = _copy_row(scored, row)
+
+
+def _copy_row(scored: Scored, row: int) -> Scored:
+    """Several times as quick as `take`."""
+    rows = slice(row, row + 1)
+    scores = scored.objectives[rows].copy(), scored.violation[rows].copy(), scored.excess[rows].copy()
+    return Scored(scored.genes[rows].copy(), *scores, scored.equalities, scored.outputs[rows].copy(), scored.shapes)
