@@ -3,12 +3,19 @@
 import tomllib
 from pathlib import Path
 
+import cma
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 import islands
 from islands.algorithms.numeric import gaussian
+from islands.algorithms.numeric.box import Box
+from islands.algorithms.numeric.cma import Cma
+from islands.algorithms.numeric.noise import estimate_noise, noise_points
 from islands.algorithms.numeric.quadratic_step import constrained_step
+from islands.algorithms.numeric.quasi_newton import QuasiNewton
+from islands.core.population import Scored
 from islands.core.rng import stream
 
 METHODS = ["auto", "cmaes", "de"]
@@ -203,6 +210,109 @@ def test_the_table_of_normal_numbers_has_the_right_moments():
     gaussian.fill_normal(numbers, gaussian.QUANTILES, stream(1))
     assert [np.mean(numbers**power) for power in (1, 2)] == pytest.approx([0, 1], abs=0.011)
     assert np.mean(np.abs(numbers) < 1) == pytest.approx(0.6827, abs=0.004)
+
+
+def box_of(width, bound=5.0):
+    return Box.between(np.full(width, -bound), np.full(width, bound), np.zeros(width, bool))
+
+
+def scores(genes, function, constraints=lambda x: x[:, :0]):
+    excess = constraints(genes)
+    return Scored(genes, function(genes)[:, None], np.maximum(excess, 0).sum(axis=1), excess)
+
+
+def descend(run, box, *functions, workers=1, target=-np.inf):
+    """Returns the rounds that it took."""
+    rng, rounds = stream(1), 0
+    while not (run.done or (run.scores[:1].sum() < target and run.iterations)):
+        genes = run.ask(box, rng, workers)
+        run.tell(box, scores(genes, *functions))
+        rounds += -(-len(genes) // workers)
+    return rounds
+
+
+def test_cma_es_adapts_as_pycma_does():
+    """Both are given the same samples, and so must hold nearly the same distribution."""
+    turn, box, rng = rotated(6, 1e4), box_of(6, 50.0), stream(1)
+    ours = Cma.begin(box, np.zeros(6), 0.01, 12)
+    theirs = cma.CMAEvolutionStrategy(np.zeros(6), 1.0, {"popsize": 12, "verbose": -9, "CMA_active_injected": 1})
+    for _ in range(4):
+        scored = scores(ours.ask(box, rng), lambda x: (turn(x) ** 2).sum(axis=1))
+        theirs.inject(scored.genes, force=True)
+        theirs.tell(theirs.ask(), scored.objectives[:, 0].tolist())
+        ours.tell(box, scored)
+        assert ours.mean == pytest.approx(theirs.mean, abs=1e-9)
+    assert ours.covariance == pytest.approx(theirs.sm.C, abs=0.03)
+    assert 100 * ours.sigma == pytest.approx(theirs.sigma, rel=0.05)
+
+
+def test_cma_es_needs_about_as_many_generations_as_pycma():
+    turn, box, generations = rotated(6, 1e6), box_of(6, 50.0), []
+    for seed in range(1, 6):
+        ours, rng = Cma.begin(box, np.zeros(6), 0.01, 12), stream(seed)
+        while ours.progress.value > 1e-8 and not ours.done:
+            ours.tell(box, scores(ours.ask(box, rng), lambda x: (turn(x) ** 2).sum(axis=1)))
+        assert ours.progress.value <= 1e-8
+        theirs = cma.CMAEvolutionStrategy(np.zeros(6), 1, {"popsize": 12, "verbose": -9, "seed": seed, "ftarget": 1e-8})
+        generations.append((ours.age, theirs.optimize(lambda x: (turn(x) ** 2).sum()).countiter))
+    assert np.divide(*np.median(generations, axis=0)) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("workers", [1, 16, 100])
+@pytest.mark.parametrize("seed", range(4))
+def test_sqp_agrees_with_scipy(seed, workers):
+    chance = np.random.default_rng(seed)
+    turn, centres, normal = rotated(5, 30), chance.uniform(-0.5, 0.5, (3, 5)), chance.normal(size=5)
+
+    def cost(x):
+        return (turn(x) ** 2).sum(axis=-1) + np.exp(x @ normal / 3)
+
+    def limits(x):
+        return ((x[..., None, :] - centres) ** 2).sum(axis=-1) - 4
+
+    run, inside = QuasiNewton(np.full(5, 0.9)), {"type": "ineq", "fun": lambda x: -limits(x)}
+    descend(run, box_of(5, 1.0), cost, limits, workers=workers)
+    theirs = minimize(cost, np.zeros(5), method="SLSQP", bounds=[(-1, 1)] * 5, constraints=inside, tol=1e-12)
+    assert limits(run.point).max() <= 0
+    assert cost(run.point) == pytest.approx(theirs.fun, rel=1e-7)
+
+
+def test_with_spare_workers_an_iteration_takes_about_one_round():
+    turn, run = rotated(10, 1e3), QuasiNewton(np.zeros(10))
+    rounds = descend(run, box_of(10), lambda x: (turn(x) ** 2 + turn(x) ** 4).sum(axis=1), workers=16, target=1e-10)
+    assert run.scores[0] < 1e-10
+    assert rounds < 1.3 * run.iterations
+
+
+def six_digits(values):
+    return np.array([float(f"{value:.6g}") for value in values])
+
+
+IMPRECISE = {  # how a function is blurred, and the noise that this gives near 100
+    "rounded outputs": (lambda f: lambda x: six_digits(f(x)), 3e-4),
+    "rounded inputs": (lambda f: lambda x: f(x.round(4)), 1e-3),
+    "a solver's tolerance": (lambda f: lambda x: f(x) + 1e-3 * np.sin(1e11 * x.sum(axis=1)), 1e-3),
+}
+
+
+@pytest.mark.parametrize(("blur", "level"), [*IMPRECISE.values(), (lambda f: f, 0)], ids=[*IMPRECISE, "exact"])
+def test_noise_is_estimated(blur, level):
+    box, function, levels = box_of(4), blur(lambda x: 100 + (x**2).sum(axis=1) + np.exp(x[:, 0])), []
+    for seed in range(9):
+        rng = stream(seed)
+        point = box.sample(1, rng)
+        levels.append(estimate_noise(function(point), function(noise_points(box, point[0], rng))[:, None]).levels[0])
+    assert level / 5 <= np.median(levels) <= 5 * level
+
+
+@pytest.mark.parametrize("blur", [blur for blur, _ in IMPRECISE.values()], ids=IMPRECISE)
+def test_descent_reaches_the_noise_floor(blur):
+    turn, errors = rotated(5, 100), []
+    for seed in range(5):
+        run = QuasiNewton(box_of(5).sample(1, stream(seed))[0], measuring=True)
+        descend(run, box_of(5), blur(lambda x: 1 + (turn(x) ** 2).sum(axis=1)))
+        errors.append((turn(run.point) ** 2).sum())
+    assert np.median(errors) < 5e-3
 
 
 def test_a_constrained_step_worked_by_hand():

@@ -153,6 +153,15 @@ def test_a_small_space_is_searched_whole(tmp_path, algorithm, costly, workers, v
     assert len(asked) <= (count if costly else 250)
 
 
+@pytest.mark.parametrize("algorithm", ["auto", "de", {"name": "cmaes", "diagonal": False}])
+def test_the_state_is_within_what_the_method_declares(tmp_path, algorithm):
+    variables = {"x": REALS["x"] | {"size": 300}}
+    method, initial = build(tmp_path, variables, "sum(cumsum(x)**2)", 2_500, costly=False, algorithm=algorithm)
+    sizes = []
+    drive(method, initial, 1_000, move=lambda state: sizes.append(len(pack(state))) or state)
+    assert max(sizes) <= method.state_bytes()
+
+
 def test_every_kind_of_variable_is_enumerated(tmp_path):
     variables = {
         "x": {"type": "real", "low": 0, "high": 1, "step": 0.5},

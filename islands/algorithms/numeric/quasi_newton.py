@@ -38,7 +38,7 @@ _ITERATIONS = 50, 12  # at most; and more for each gene
 _FEWEST_TRIALS, _MOST_TRIALS = 3, 12  # beside a gradient
 _GOOD_ENOUGH = 0.1  # of the best trial's gain, for a trial whose gradient is known
 _WIDENING, _CENTRAL_WIDENING, _LONGEST_DIFFERENCE = 2, 10, 0.03  # under noise
-_LEAST_GAIN = 30  # times the noise, in two iterations
+_LEAST_GAINS = 30, 1  # times the noise, in two iterations: with forward differences, and with central ones
 _MISJUDGED = 5  # the ratio between two estimates of noise from which a run goes on with the new one
 
 
@@ -268,7 +268,7 @@ class QuasiNewton:
         value, feasible = scores.item(0), len(scores) == 1 or scores[1:].max() <= 0
         hopeless = len(self.gains) > 3 and feasible and _REACH * sum(self.gains[-3:]) < value - self.incumbent
         self.done = bool(hopeless or self.iterations > _ITERATIONS[0] + _ITERATIONS[1] * len(self.step))
-        if sum(self.gains[-2:]) <= max(1e-14 * abs(value), _LEAST_GAIN * self._objective_noise()):
+        if sum(self.gains[-2:]) <= max(1e-14 * abs(value), _LEAST_GAINS[self.setbacks > 0] * self._objective_noise()):
             self._set_back()
         return bool(len(self.step)) and not self.done
 
