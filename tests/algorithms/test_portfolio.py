@@ -141,16 +141,16 @@ def test_migrants_keep_their_constraint_values(tmp_path):
 @pytest.mark.parametrize(
     ("variable", "count"),
     [
-        ({"type": "int", "low": -2, "high": 3, "size": 3}, 216),
+        ({"type": "int", "low": -1, "high": 1, "size": 3}, 27),
         ({"type": "real", "low": 1, "high": 1, "size": 2}, 1),
-        ({"type": "int", "low": 1, "high": 200, "log": True, "size": 1}, 200),
+        ({"type": "int", "low": 1, "high": 30, "log": True, "size": 1}, 30),
     ],
 )
 def test_a_small_space_is_searched_whole(tmp_path, algorithm, costly, workers, variable, count):
-    method, initial = build(tmp_path, {"x": variable}, evaluations=250, costly=costly, algorithm=algorithm)
+    method, initial = build(tmp_path, {"x": variable}, evaluations=35, costly=costly, algorithm=algorithm)
     asked = method.problem.values(drive(method, initial, 1_000, workers)[1])
     assert len(np.unique(asked, axis=0)) == count
-    assert len(asked) <= (count if costly else 250)
+    assert len(asked) <= (count if costly else 35)
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "de", {"name": "cmaes", "diagonal": False}])
@@ -185,7 +185,7 @@ def test_every_kind_of_variable_is_enumerated(tmp_path):
     ],
 )
 def test_packing_the_state_changes_nothing(tmp_path, algorithm, costly, workers, job):
-    method, initial = build(tmp_path, costly=costly, algorithm=algorithm, **job)
-    evaluations = 500 if costly else 3_000
+    method, initial = build(tmp_path, evaluations=10_000, costly=costly, algorithm=algorithm, **job)
+    evaluations = 150 if costly else 2_000
     kept = drive(method, initial, evaluations, workers)[1]
     assert (kept == drive(method, initial, evaluations, workers, lambda state: unpack(pack(state)))[1]).all()

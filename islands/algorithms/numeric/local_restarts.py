@@ -41,7 +41,9 @@ class LocalRestarts(NumericGenerational[LocalState]):
             run = QuasiNewton(start, 1 if has_evaluator else _FORMULA_TRIALS)
             run.incumbent = incumbent(record) if self.gives_up else inf
             known = record.noise if record.noise and len(record.noise.levels) > record.best.excess.shape[1] else None
-            run.noise, run.measuring = None if known and known.is_exact else known, has_evaluator and not known
+            # On a rugged landscape what looks like noise may be fine structure, and every other run takes it for that.
+            is_exact = known and (known.is_exact or (record.rugged and state.runs % 2))
+            run.noise, run.measuring = None if is_exact else known, has_evaluator and not known
             state.run, state.runs = run, state.runs + 1
         if state.run is None or state.run.done:
             state.run = None

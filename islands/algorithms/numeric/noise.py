@@ -31,8 +31,10 @@ def estimate_noise(base: Floats, scores: Floats) -> Noise | None:
     was_clear = np.zeros(misses.shape, np.bool_)
     was_clear[1:] = np.logical_or.accumulate(misses < _CONSISTENT * np.abs(changes[:-1]))[:-1]
     was_clear[:_ALWAYS_NOISE] = False
+    was_clear[-1] = changes[:-2].any(axis=0)  # the last miss holds the curvature too, and is a last resort
     levels = np.where(was_clear, 0, misses).max(axis=0)
     slopes = np.abs(changes).max(axis=0) / STEPS[-1]
-    levels[levels <= _EXACT * np.maximum(np.abs(base), slopes)] = 0
+    rounding = _EXACT * np.maximum(np.abs(base), slopes)
+    levels[(levels <= rounding) | ((misses[0] <= rounding) & (changes[0] != 0))] = 0
     resolution = (levels / np.where(slopes > 0, slopes, 1)).max()
     return Noise(levels, base.item(0), float(resolution), not levels.any())

@@ -39,6 +39,7 @@ _FEWEST_TRIALS, _MOST_TRIALS = 3, 12  # beside a gradient
 _GOOD_ENOUGH = 0.1  # of the best trial's gain, for a trial whose gradient is known
 _WIDENING, _CENTRAL_WIDENING, _LONGEST_DIFFERENCE = 2, 10, 0.03  # under noise
 _LEAST_GAINS = 30, 1  # times the noise, in two iterations: with forward differences, and with central ones
+_CHECKED_AFTER = 100  # the assumed fall in the noise after which it is measured again
 _MISJUDGED = 5  # the ratio between two estimates of noise from which a run goes on with the new one
 
 
@@ -57,7 +58,7 @@ class QuasiNewton:
     incumbent: float = inf  # a feasible value found elsewhere: the run gives up once it cannot reach it
     noise: Noise | None = None  # None for exact scores
     measuring: bool = False  # whether the next batch measures the noise
-    noise_shrinks: bool = True  # with the objective, as rounding to so many digits does
+    noise_shrinks: bool | None = None  # with the objective, as rounding to so many digits does; assumed until checked
     workers: int = 1
     scores: Floats = field(default_factory=_nothing)  # at `point`
     slopes: Floats = field(default_factory=_nothing)  # (scores, real genes)
@@ -81,7 +82,7 @@ class QuasiNewton:
     def ask(self, box: Box, rng: Rng, workers: int = 1) -> Floats:
         """The rows whose scores `tell` needs, all together."""
         self.workers, self.offsets = workers, []
-        if self.line is not None:
+        if self.line is not None and not self.measuring:
             trials = self._along(box, np.array(self.line.trials))
             gradients = [self._differences(box, trial) for trial in trials[: self._share_workers(box)[1]]]
             return np.concatenate([trials, *gradients]) if gradients else trials
@@ -95,10 +96,10 @@ class QuasiNewton:
         with np.errstate(all="ignore"):
             if self.scores[0] == inf:
                 self.done = True
-            elif self.line is not None:
-                self._search(box, self.line, scores)
             elif self.measuring:
                 self._take_noise(estimate_noise(self.scores, scores))
+            elif self.line is not None:
+                self._search(box, self.line, scores)
             else:
                 self._iterate(box, self._differentiate(self.offsets[0], self.scores, scores))
 
@@ -113,15 +114,19 @@ class QuasiNewton:
     def _objective_noise(self) -> float:
         if self.noise is None:
             return 0.0
-        return self.noise.at(self.scores.item(0) if self.noise_shrinks else inf)
+        return self.noise.at(inf if self.noise_shrinks is False else self.scores.item(0))
 
     def _take_noise(self, noise: Noise | None) -> None:
         """A run that has stalled goes on if it had misjudged the noise, and if not turns to central differences."""
         assumed, self.measuring = self._objective_noise(), False
         if noise is None:
+            self.noise_shrinks = bool(self.noise_shrinks)
             return
         self.noise, level = None if noise.is_exact else noise, noise.levels[0]
-        self.noise_shrinks = self.noise_shrinks and not (self.setbacks and level > _MISJUDGED * assumed)
+        if self.iterations:
+            self.noise_shrinks = self.noise_shrinks is not False and bool(level <= _MISJUDGED * assumed)
+        if self.setbacks and len(self.hessian) and level > _MISJUDGED * assumed:
+            self._forget_curvature()
         if self.setbacks and self.iterations and not assumed / _MISJUDGED <= level <= assumed * _MISJUDGED:
             self.setbacks, self.iterations = 0, self.iterations + 1
 
@@ -191,7 +196,7 @@ class QuasiNewton:
         steepness = float(np.linalg.norm(self.slopes[0])) or 1.0
         self.hessian = np.eye(width) * (steepness / _FIRST_STEP / sqrt(width))
         self.multipliers = np.zeros(len(self.slopes) - 1)
-        self.penalties = self.multipliers.copy()
+        self.penalties, self.pairs, self.least_curvature = self.multipliers.copy(), [], inf
 
     def _aim(self, box: Box) -> None:
         reals = box.reals
@@ -264,6 +269,8 @@ class QuasiNewton:
         self.step = (point - self.point)[box.reals] / box.span[box.reals]
         self.point, self.scores, self.line = point, scores.copy(), None
         self.iterations += 1
+        if self.noise and self.noise_shrinks is None:
+            self.measuring = self._objective_noise() < self.noise.levels.item(0) / _CHECKED_AFTER
         self.gains = [*self.gains[-3:], gain]
         value, feasible = scores.item(0), len(scores) == 1 or scores[1:].max() <= 0
         hopeless = len(self.gains) > 3 and feasible and _REACH * sum(self.gains[-3:]) < value - self.incumbent

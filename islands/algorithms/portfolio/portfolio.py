@@ -223,7 +223,10 @@ class Portfolio(Algorithm[PortfolioState]):
                 self._end_turn(state, number)
             if state.asked > before:
                 return True
-        if len(rows) or account.pending:
+        else:  # it is going over old ground
+            self._end_turn(state, number)
+            return False
+        if account.pending:
             return False
         if not account.running:
             state.queue.remove(number)
