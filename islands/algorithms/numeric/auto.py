@@ -2,6 +2,7 @@
 
 from math import inf
 
+from islands.algorithms.base import LONGEST_LAG
 from islands.algorithms.numeric import brent_step, quasi_newton
 from islands.algorithms.numeric.box import Box
 from islands.algorithms.numeric.brent_step import BrentStep, SeparableBrentStep
@@ -9,13 +10,16 @@ from islands.algorithms.numeric.cma_restarts import Ipop, LocalCmaEs, NoisyCmaEs
 from islands.algorithms.numeric.local_restarts import IntegerShifts, Multistart, Polish
 from islands.algorithms.numeric.lshade import LShade
 from islands.algorithms.numeric.probe import LandscapeProbe
-from islands.algorithms.portfolio import Member, Portfolio
+from islands.algorithms.portfolio import Member, Portfolio, PortfolioState
+from islands.algorithms.record import leader
 from islands.algorithms.surrogate.members import bayesian_members, opening_members
 from islands.algorithms.surrogate.quadratic import affordable_terms
 from islands.algorithms.surrogate.trust_region import SHORT_BUDGET, TrustRegion
 
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
 _STEP_LENGTHS, _FEWEST_ROUNDS = 6, 60  # tuned on benchmarks.rounds
+_LONG, _RECENT = 40, 4  # rounds; likewise
+_WAITING_SHARE = 0.55  # of a job with only a seed, which then still ends five times sooner on 16 workers than on one
 
 
 class NumericAuto(Portfolio):
@@ -66,3 +70,13 @@ class NumericAuto(Portfolio):
     def usual_parallelism(self) -> int:
         """A gradient and a few step lengths, if that leaves enough rounds. Cheap calls go in their natural batches."""
         return max(1, min(self.space.width + _STEP_LENGTHS, self.budget // _FEWEST_ROUNDS)) if self.costly else 1
+
+    def lag(self, state: PortfolioState) -> int:
+        """Waiting for each round idles three workers in four when calls take uneven times, so a long run does it only
+        while the best is improving."""
+        results, workers = state.record.results, self.context.parallelism or self.usual_parallelism()
+        if self.problem.noisy or self.budget < _LONG * workers or not len(results):
+            return super().lag(state)
+        is_gaining = self.costly and len(results) - leader(results.objectives, results.violation) <= _RECENT * workers
+        may_wait = self.context.parallelism or state.asked < _WAITING_SHARE * self.budget
+        return super().lag(state) if is_gaining and may_wait else LONGEST_LAG
