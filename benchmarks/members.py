@@ -1,4 +1,4 @@
-"""What each member of `auto` earns on reals and integers: the share of targets that is reached with it and without."""
+"""What each member of `auto` earns with one objective: the share of targets that is reached with it and without."""
 
 import argparse
 import tomllib
@@ -10,15 +10,19 @@ import ioh
 import numpy as np
 
 import islands
+from benchmarks import combinatorial_problems, mixed_problems
 from benchmarks.bbob import TARGETS
 from benchmarks.constrained import DATA, equality_cases, read_cases
 from benchmarks.harness import print_table
+from islands.algorithms.local.auto import DiscreteAuto
 from islands.algorithms.numeric.auto import NumericAuto
+from islands.algorithms.portfolio import Portfolio
 
 WIDTH = 10
 FIRST_INSTANCE = 101  # as for all tuning
 FLYWHEEL, LIGHTEST_FLYWHEEL = Path(__file__).parents[1] / "examples/flywheel/job.toml", 35.38012595
 DESIGN_TARGETS = np.logspace(0, -5, 26)  # relative
+COUNT_TARGETS, MIXED_TARGETS = np.geomspace(32, 0.5, 7), np.logspace(1, -4, 26)
 
 # A job, its optimum, and the errors to reach.
 Cases = Iterator[tuple[dict, float, np.ndarray]]
@@ -42,20 +46,39 @@ def designs(evaluations: int, seed: int) -> Cases:
         yield job | {"stop": {"evaluations": evaluations}}, best, abs(best) * DESIGN_TARGETS
 
 
-SUITES = {"bbob-1000": (bbob, 1_000), "bbob-50000": (bbob, 50_000), "designs": (designs, 5_000)}
+def bits_and_choices(evaluations: int, seed: int) -> Cases:
+    for name in ("traps-100", "onemax-500", "colouring-200"):
+        case = combinatorial_problems.drawn(name, FIRST_INSTANCE + seed)
+        job = case.job | {"minimize": f"-({case.job['maximize']})", "maximize": None}
+        yield job | {"stop": {"evaluations": evaluations}}, -case.best, COUNT_TARGETS
+
+
+def mixed(evaluations: int, seed: int) -> Cases:
+    for name in ("ackley", "rastrigin", "cigar", "wide", "valleys"):
+        yield mixed_problems.build(name, FIRST_INSTANCE + seed).job(evaluations, seed), 0.0, MIXED_TARGETS
+
+
+SUITES = {
+    "bbob-1000": (NumericAuto, bbob, 1_000),
+    "bbob-50000": (NumericAuto, bbob, 50_000),
+    "designs": (NumericAuto, designs, 5_000),
+    "discrete": (DiscreteAuto, bits_and_choices, 100_000),
+    "mixed": (DiscreteAuto, mixed, 25_000),  # too long for models, which docs/surrogates.md measures
+}
 
 
 def measure(suite: str, seeds: int, left_out: str, seen: dict[str, None]) -> list[float]:
     """The mean share for each seed. Notes the members that the suite's jobs have in `seen`."""
-    choose, (cases, evaluations) = NumericAuto.choose_members, SUITES[suite]
+    kind, cases, evaluations = SUITES[suite]
+    choose = kind.choose_members
 
-    def choose_others(portfolio: NumericAuto) -> list:
+    def choose_others(portfolio: Portfolio) -> list:
         members = choose(portfolio)
         seen.update({type(member.method).__name__: None for member in members})
         return [member for member in members if type(member.method).__name__ != left_out]
 
     shares: list[list[float]] = [[] for _ in range(seeds)]
-    with patch.object(NumericAuto, "choose_members", choose_others):
+    with patch.object(kind, "choose_members", choose_others):
         for seed in range(seeds):
             for number, (job, optimum, targets) in enumerate(cases(evaluations, seed)):
                 stop = job["stop"] | {"target": optimum + targets[-1] / 2}
