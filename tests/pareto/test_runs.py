@@ -39,7 +39,7 @@ def test_auto_spreads_along_equalities():
 
 
 def test_the_model_saves_calls():
-    assert volume("zdt1", 400, evaluator=lambda x: 0.0) > volume("zdt1", 800)
+    assert volume("zdt1", 150, evaluator=lambda x: 0.0) > volume("zdt1", 600)
 
 
 @METHODS
