@@ -164,7 +164,7 @@ class BayesianOptimisation(Algorithm[BayesianState]):
         refined = random.random() * staleness**2 > 1
         if state.asked < _LATE * self.allowance and record.spent < _LATE * self.horizon:
             options = self.space.high[regions.choices].sum()
-            if options and random.random() * max(options / _MANY_OPTIONS, 1) < _NICHE_SHARE:
+            if options and len(regions.numbers) and random.random() * max(options / _MANY_OPTIONS, 1) < _NICHE_SHARE:
                 return regions.niche(genes, state.failures, random)
         if regions.has_reals and not refined and not self.problem.noisy and random.random() < _LOCAL_SHARE:
             neighbours = regions.neighbours(genes)
