@@ -305,17 +305,30 @@ def trade(rng: np.random.Generator) -> Case:
     return _two(_case(3, 1, [], function), [100, 0.5])
 
 
+def coupled(rng: np.random.Generator) -> Case:
+    """Powell's quartic, whose four terms each tie a real to an option's hidden level or a whole number."""
+    shift, best, levels = rng.uniform(-3, 3, 4), rng.integers(-6, 7, 2), _levels(rng, 2, 6)
+
+    def function(x: np.ndarray, k: np.ndarray, c: list[int]) -> float:
+        a, d = (x - shift).reshape(2, 2)
+        b, e = levels[range(2), c], (k - best) / 2
+        return float(np.sum((a + 3 * b) ** 2 + 5 * (e - d) ** 2 + (b - 2 * e) ** 4 + 10 * (a - d) ** 4))
+
+    return _case(4, 2, [6, 6], function)
+
+
 def _named(*builders: Callable[..., Case]) -> dict[str, Callable[..., Case]]:
     return {builder.__name__: builder for builder in builders}
 
 
 REPORTED = _named(bowl, wells) | {"valley": _blended(lambda z: _rosenbrock(z / 2.5), 4, 0, 0)}
 REPORTED |= _named(moving_ellipsoid, landscapes, chain, training, girder, spring, two_bowls, bent_front)
-TUNING = _named(valleys, fenced, lens, arc, trade) | {
+TUNING = _named(valleys, fenced, lens, arc, trade, coupled) | {
     "ackley": _blended(_ackley, 3, 3, 4),
     "rastrigin": _blended(_rastrigin, 3, 2, 2),
     "cigar": _blended(lambda z: float(z**2 @ np.logspace(0, 3, len(z))), 6, 4, 3),
     "wide": _blended(lambda z: float(z**2 @ np.logspace(0, 1, len(z))), 12, 6, 10),
+    "canyon": _blended(lambda z: _rosenbrock(z / 2.5), 3, 2, 3),
     "funnel": _blended(_ackley, 5, 0, 0),
     "ripples": _blended(_rastrigin, 3, 0, 0),
     "powers": _blended(lambda z: float(np.sum(np.abs(z) ** np.linspace(2, 5, len(z)))), 8, 0, 0),
