@@ -16,7 +16,7 @@ HUGE = 1e100
 _KNEES = np.array([30.0, 1.0, 0.1, 1.0, 0.1])  # where a scale turns logarithmic, in median gaps from its anchor
 _AT_EXTREME = np.array([0, 0, 0, 1, 1], np.bool_)  # whether the anchor is the nearer extreme, or the first row's value
 _KNEE_PENALTIES = np.array([0.0, 0.2, 0.4, 0.2, 0.4])  # in log likelihood a row: a needless knee makes a spike
-_MOST_KERNELS = 5  # more columns than these share one
+_MOST_KERNELS = 4  # more columns than these share one
 _STEP_ROWS = 120  # a fit takes one step of its hyperparameters, and one more for each time that its rows fit in these
 _MOST_STEPS = 4
 
