@@ -108,6 +108,7 @@ SHAPES = {
     "mixed": {"variables": MIXED, "constraints": ["other <= 0.5"]},
     "never feasible": {"variables": MIXED, "constraints": ["other <= -50"]},
     "fronts": {"variables": MIXED, "minimize": {"u": "value", "v": "log(other)"}},
+    "fronts, equality": {"variables": MIXED, "minimize": {"u": "value", "v": "x[0]"}, "constraints": ["other == 0.5"]},
     "noisy fronts": {"variables": MIXED, "minimize": {"u": "value", "v": "other"}, "evaluator": {"noisy": True}},
     "bits": {"variables": {"b": {"type": "bit", "size": 12}} | FIXED, "constraints": ["sum(b) == 3"]},
     "flat": {"variables": {"x": REALS} | FIXED, "minimize": "0 * value"},
@@ -146,6 +147,14 @@ def test_formulas_are_applied_to_modelled_outputs(alone):
     assert 10 * stated < median_best(job | {"evaluator": hidden, "minimize": "value"}, 30)
 
 
+def test_a_front_is_found_on_an_equality(alone):
+    job = {"variables": {"x": REALS}, "evaluator": lambda x: {"square": x @ x}, "constraints": ["square == 4"]}
+    job |= {"minimize": {"u": "x[0]", "v": "x[1]"}, "stop": {"evaluations": 60}}
+    fronts = [islands.run(job | {"seed": seed})["front"] for seed in range(3)]
+    radii = [[np.hypot(*point["objectives"].values()) for point in front if point["feasible"]] for front in fronts]
+    assert np.median([np.count_nonzero(np.greater(front, 1.95)) for front in radii]) >= 5  # the true front is at 2
+
+
 def test_it_keeps_out_of_a_region_that_fails(alone):
     def function(x):
         if x[0] > 0:
@@ -158,7 +167,7 @@ def test_it_keeps_out_of_a_region_that_fails(alone):
 
 def test_it_saves_calls_amid_constraints_and_crashes(alone):
     job = mixed_problems.build("fenced", 1).job(1, 1)
-    assert median_best(job, 80) < median_best(job, 800, algorithm="random")
+    assert median_best(job, 50) < median_best(job, 500, algorithm="random")
 
 
 def test_a_lucky_score_is_not_trusted(alone):

@@ -19,11 +19,13 @@ class Acquisition:
     def __init__(self, posterior: Posterior, rivals: Population, scales: Floats, failed: Floats, normals: Floats):
         self._posterior, self._scales, self._failed, self._normals = posterior, scales, failed, normals
         self._front, self._violation = rivals.objectives / scales, rivals.violation.item(0)
+        self.slack: Floats | None = None  # each constraint's excess that is to be ignored
 
     def __call__(self, genes: Floats) -> Floats:
         drawn, nearest = self._posterior.draw(genes, self._normals)
         gains = improvement(drawn.objectives / self._scales, self._front)
-        worth = _expected(gains, drawn.violation, self._violation, len(self._normals))
+        violations = drawn.violation if self.slack is None else (drawn.excess - self.slack).clip(0).sum(axis=1)
+        worth = _expected(gains, violations, self._violation, len(self._normals))
         if len(self._failed):
             ratio = np.minimum(nearest / (self._posterior.distance(genes, self._failed) + 1e-100), 1e3)
             worth *= (1 + ratio**_STEEPNESS) ** (-_CAUTION * np.sign(worth))

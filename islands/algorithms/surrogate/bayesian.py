@@ -11,10 +11,11 @@ from islands.algorithms.base import Algorithm, Context, Demand
 from islands.algorithms.numeric.member import record_of
 from islands.algorithms.record import Record, standing
 from islands.algorithms.surrogate.acquisition import Acquisition, improvement, stratified_normals
+from islands.algorithms.surrogate.equalities import projected, slack
 from islands.algorithms.surrogate.gaussian_process import Hyperparameters
 from islands.algorithms.surrogate.inner_search import maximise
-from islands.algorithms.surrogate.posterior import HUGE, Posterior
-from islands.algorithms.surrogate.regions import BEST, LOCAL, Region, Regions, log_uniform
+from islands.algorithms.surrogate.posterior import HUGE, MOST_COLUMNS, Posterior
+from islands.algorithms.surrogate.regions import BEST, LOCAL, PROJECTION, Region, Regions, log_uniform
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import generator
@@ -23,6 +24,7 @@ from islands.operators.sampling import sample
 
 _MOST_PENDING, _MOST_FAILED = 64, 100  # the nearest, that are looked at
 _LEADERS = 16
+_PROJECTION_ROWS = 120
 
 # Tuned on the TUNING problems of benchmarks/mixed_problems.py.
 _FEWEST_RESULTS = 3
@@ -47,6 +49,7 @@ class BayesianState:
     local: list[Hyperparameters] = field(default_factory=list)
     aims: dict[int, list[Any]] = field(default_factory=dict)  # by id: purpose, and violation and value to beat
     failures: dict[int, float] = field(default_factory=dict)  # by purpose; a success halves them
+    near_misses: list[Scored] = field(default_factory=list)  # of an equality, to be projected again
     asked: int = 0
 
 
@@ -76,7 +79,7 @@ class BayesianOptimisation(Algorithm[BayesianState]):
     def ask(self, state: BayesianState, demand: Demand, rng: Rng) -> Floats:
         record = record_of(demand)
         count = int(min(demand.wanted, self.allowance - state.asked))
-        if count <= 0 or (self.regions.has_reals and _has_real_equality(record.results)):
+        if count <= 0 or self._leaves_equalities(record.results):
             return record.pending[:0]
         if np.count_nonzero(record.results.violation < inf) < self.design:
             state.asked += count
@@ -92,6 +95,9 @@ class BayesianOptimisation(Algorithm[BayesianState]):
             if number in state.aims:
                 purpose, *aim = state.aims.pop(number)
                 succeeded = list(standing(scored, row)) < aim
+                limit = aim[0] / 2 if purpose == PROJECTION else inf  # a projection must gain to be repeated
+                if len(scored.equalities) and 0 < scored.violation[row] < limit:
+                    state.near_misses.append(scored.take([row]))
                 failures = state.failures.get(purpose, 0.0)
                 state.failures[purpose] = failures / 2 if succeeded else failures + 1
                 if succeeded and purpose == BEST:
@@ -109,6 +115,11 @@ class BayesianOptimisation(Algorithm[BayesianState]):
     def lag(self, state: BayesianState) -> int:
         return 1
 
+    def _leaves_equalities(self, results: Scored) -> bool:
+        """With one objective, trust regions and SQP meet an equality on reals in far fewer calls."""
+        able = len(self.problem.objectives) > 1 and results.excess.shape[1] <= MOST_COLUMNS
+        return self.regions.has_reals and not able and bool(slack(results).any())
+
     def _scatter(self, record: Record, count: int, rng: Rng) -> Floats:
         """The first design lies around the best so far, such as the user's guess, or else starts at the centre."""
         rows, regions = sample(self.space, count, rng), self.regions
@@ -120,6 +131,11 @@ class BayesianOptimisation(Algorithm[BayesianState]):
     def _propose(self, state: BayesianState, record: Record, pending: Floats, rng: Rng) -> Floats:
         random, regions, results = generator(rng), self.regions, record.results
         rows = np.flatnonzero(results.violation < inf)
+        widths = slack(results) * regions.has_reals
+        while state.near_misses:
+            miss = state.near_misses.pop()
+            if (miss.excess <= widths).all():
+                return self._project_again(state, results.take(rows), miss)
         if self.problem.noisy:
             standings, posterior = self._estimate(state, record, rows)
             if state.asked % _REPEAT_EVERY == 0:
@@ -140,7 +156,17 @@ class BayesianOptimisation(Algorithm[BayesianState]):
             exploration *= min(1 + state.failures.get(BEST, 0.0) / self.space.width, _MOST_WIDENING)
         normals = stratified_normals(posterior.width, random) * exploration
         acquisition = Acquisition(posterior, rivals, standings.scales, failed, normals)
-        return maximise(acquisition, region.box, regions.types, rng)
+        if not widths.any():
+            return maximise(acquisition, region.box, regions.types, rng)
+        acquisition.slack = widths
+        return projected(posterior, regions, maximise(acquisition, region.box, regions.types, rng))
+
+    def _project_again(self, state: BayesianState, results: Scored, miss: Scored) -> Floats:
+        regions, genes = self.regions, miss.genes[0]
+        near = results.take(regions.nearest(results.genes, genes, _PROJECTION_ROWS))
+        posterior = Posterior(self.problem, near, regions.ranges, regions.unordered, state.broad)
+        state.aims[state.asked] = [PROJECTION, *standing(miss)]
+        return projected(posterior, regions, genes, miss)
 
     def _estimate(self, state: BayesianState, record: Record, rows: Ints) -> tuple[Standings, Posterior]:
         """Ranks the results around the leader by a model's means, since a noisy score may be luck."""
@@ -181,15 +207,6 @@ class BayesianOptimisation(Algorithm[BayesianState]):
             rows = regions.landmarks(genes, region.row, -standings.rows, thin=True)
             units, tuned = regions.ranges, state.broad
         return Posterior(self.problem, results.take(standings.rows[rows]), units, regions.unordered, tuned)
-
-
-def _has_real_equality(results: Scored) -> bool:
-    """A model cannot put reals within such an equality's tolerance, though it can meet one on a flag or a count."""
-    if not len(results.equalities):
-        return False
-    excess = results.excess[results.violation < inf]
-    gaps = excess[:, results.equalities] / 2 - excess[:, results.equalities + 1] / 2
-    return not np.allclose(gaps, gaps.round(), rtol=0)
 
 
 def _rank(rows: Ints, scores: Population) -> Standings:

@@ -6,11 +6,11 @@ import numpy as np
 
 from islands.algorithms.surrogate.gaussian_process import GaussianProcess, Hyperparameters
 from islands.core.arrays import Bools, Floats
-from islands.core.population import Population, Scored
+from islands.core.population import Scored
 from islands.kernels.decorators import kernel
 from islands.problems.base import Problem
 
-_MOST_COLUMNS = 64  # outputs or constraints that are modelled one by one
+MOST_COLUMNS = 64  # outputs or constraints that are modelled one by one
 HUGE = 1e100
 # Tuned on the TUNING problems of benchmarks/mixed_problems.py.
 _KNEES = np.array([30.0, 1.0, 0.1, 1.0, 0.1])  # where a scale turns logarithmic, in median gaps from its anchor
@@ -40,10 +40,11 @@ class Posterior:
     ) -> None:
         """`results` did not fail, and the first is the one to resolve most finely. It improves `tuned` in place."""
         self._problem, self._origin, self._units = problem, results.genes[0] * ~unordered, units
-        usable = results.outputs.shape[1] <= _MOST_COLUMNS and (np.abs(results.outputs) < HUGE).all()
+        usable = results.outputs.shape[1] <= MOST_COLUMNS and (np.abs(results.outputs) < HUGE).all()
         self._shapes = results.shapes if usable and results.outputs.size else {}
-        excess = results.excess if results.excess.shape[1] <= _MOST_COLUMNS else results.excess.max(axis=1)[:, None]
+        excess = results.excess if results.excess.shape[1] <= MOST_COLUMNS else results.excess.max(axis=1)[:, None]
         values = results.outputs if self._shapes else np.hstack([results.objectives, excess]).clip(-HUGE, HUGE)
+        self._equalities = results.equalities
         self.width = values.shape[1]
         self._integral = np.flatnonzero((values == values.round()).all(axis=0) & bool(self._shapes))
 
@@ -59,11 +60,11 @@ class Posterior:
         for process in self._processes:
             process.believe(self._points(pending))
 
-    def expect(self, genes: Floats) -> Population:
+    def expect(self, genes: Floats) -> Scored:
         """The scores at the model's means."""
         return self.draw(genes, np.zeros((1, self.width)))[0]
 
-    def draw(self, genes: Floats, normals: Floats) -> tuple[Population, Floats]:
+    def draw(self, genes: Floats, normals: Floats) -> tuple[Scored, Floats]:
         """Each candidate's scores under each row of `normals` in turn, and its distance to the nearest known one."""
         points = self._points(genes)
         means, deviations, (nearest, *_) = zip(*(process.predict(points) for process in self._processes), strict=True)
@@ -74,7 +75,8 @@ class Posterior:
                 values[:, self._integral] = values[:, self._integral].round()
             return self._problem.predict(genes, values, self._shapes), nearest
         count = len(self._problem.objectives)
-        return Population(genes, values[:, :count].copy(), values[:, count:].clip(0).sum(axis=1)), nearest
+        objectives, excess = values[:, :count].copy(), values[:, count:]
+        return Scored(genes, objectives, excess.clip(0).sum(axis=1), excess, self._equalities), nearest
 
     def distance(self, genes: Floats, others: Floats) -> Floats:
         """From each candidate to the nearest of `others`."""

@@ -13,7 +13,7 @@ from islands.core.arrays import Bools, Floats, Ints
 from islands.kernels.decorators import kernel
 from islands.space import Space
 
-BEST, LOCAL = -1, -2  # purposes. That of a niche is gene * _OPTIONS + option.
+BEST, LOCAL, PROJECTION = -1, -2, -3  # purposes. That of a niche is gene * _OPTIONS + option.
 _OPTIONS = 2**20
 
 # Tuned on the TUNING problems of benchmarks/mixed_problems.py. Lengths are in ranges of a gene.
