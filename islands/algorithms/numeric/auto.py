@@ -19,7 +19,7 @@ from islands.algorithms.surrogate.trust_region import SHORT_BUDGET, TrustRegion
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
 _STEP_LENGTHS, _FEWEST_ROUNDS = 6, 60  # tuned on benchmarks.rounds
 _LONG, _RECENT = 40, 4  # rounds; likewise
-_WAITING_SHARE = 0.55  # of a job with only a seed, which then still ends five times sooner on 16 workers than on one
+_WAITING_SHARE = 0.5  # of a job with only a seed, which then still ends five times sooner on 16 workers than on one
 
 
 class NumericAuto(Portfolio):
