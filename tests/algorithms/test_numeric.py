@@ -17,6 +17,7 @@ from islands.algorithms.numeric.quadratic_step import constrained_step
 from islands.algorithms.numeric.quasi_newton import QuasiNewton
 from islands.core.population import Scored
 from islands.core.rng import stream
+from tests.simulation import Cluster, lognormal
 
 METHODS = ["auto", "cmaes", "de"]
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -145,6 +146,24 @@ def test_whole_numbers_move_although_an_equality_ties_them_to_the_reals():
     job = tomllib.loads((Path(__file__).parents[2] / "examples/flywheel/job.toml").read_text())
     masses = [value(islands.run(job | {"seed": seed, "stop": {"evaluations": 10_000}})) for seed in range(10)]
     assert np.isclose(masses, 35.38013, rtol=1e-5).sum() >= 8
+
+
+def test_a_constraint_may_change_in_length_with_the_design():
+    def beam(x):
+        return {"value": float(x.sum()), "stress": np.linspace(0.5, 1, 2 + int(abs(7 * x[0] + 3 * x[1]))) - x.min()}
+
+    job = {"evaluator": beam, "constraints": ["stress <= 0"]}
+    for seed in range(6):
+        result = solve({"x": reals(2)}, "value", 300, {"horizon": 50_000}, seed=seed, **job)
+        assert result["best"]["feasible"] and value(result) == pytest.approx(2, abs=0.05)
+
+
+def test_a_job_with_only_a_seed_ends_five_times_sooner_on_16_workers():
+    job = {"variables": {"x": reals(10)}, "minimize": "value", "stop": {"evaluations": 1_000}, "seed": 1}
+    with Cluster(workers=16, seconds=lognormal(60)) as cluster:
+        result = cluster.run(job, lambda x: float((np.cumsum(x - 1) ** 2).sum()))
+        assert sum(call.ended - call.began for call in cluster.calls) > 5 * cluster.now()
+    assert value(result) < 1e-8
 
 
 def test_descent_ends_just_inside_the_constraints():
