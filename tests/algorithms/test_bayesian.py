@@ -179,6 +179,15 @@ def test_a_lucky_score_is_not_trusted(alone):
     assert np.median([np.square(np.subtract(best["x"], best["c"])).sum() + abs(best["c"] - 2) for best in bests]) < 0.5
 
 
+def test_wins_and_losses_are_averaged(alone):
+    def lost(x, seed):
+        return int(np.random.default_rng(seed).random() > 0.45 * np.exp(-(((x - 2) / 2) ** 2)))
+
+    job = {"variables": {"x": REALS | {"size": None}}, "evaluator": {"function": lost, "noisy": True}, "parallelism": 1}
+    bests = [islands.run(job | {"seed": seed, "stop": {"evaluations": 100}})["best"] for seed in range(3)]
+    assert np.median([abs(best["variables"]["x"] - 2) for best in bests]) < 1
+
+
 def test_scipys_slow_parts_are_loaded_only_for_a_model():
     code = "import sys, islands.algorithms.surrogate.members; assert 'scipy.special' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

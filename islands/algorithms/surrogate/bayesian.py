@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import moocore
 import numpy as np
 
-from islands.algorithms.base import Algorithm, Context, Demand
+from islands.algorithms.base import LONGEST_LAG, Algorithm, Context, Demand
 from islands.algorithms.numeric.member import record_of
 from islands.algorithms.record import Record, standing
 from islands.algorithms.surrogate.acquisition import Acquisition, improvement, stratified_normals
@@ -25,6 +25,8 @@ from islands.operators.sampling import sample
 _MOST_PENDING, _MOST_FAILED = 64, 100  # the nearest, that are looked at
 _LEADERS = 16
 _PROJECTION_ROWS = 120
+_FEWEST_ROUNDS = 15  # of learning from results, that a repeatable run keeps
+_USUAL_WORKERS = 16
 
 # Tuned on the TUNING problems of benchmarks/mixed_problems.py.
 _FEWEST_RESULTS = 3
@@ -110,10 +112,12 @@ class BayesianOptimisation(Algorithm[BayesianState]):
         return state.leaders
 
     def usual_parallelism(self) -> int:
-        return 4
+        return min(max(self.horizon // (LONGEST_LAG * _FEWEST_ROUNDS), 1), _USUAL_WORKERS)
 
     def lag(self, state: BayesianState) -> int:
-        return 1
+        """Pending candidates cost it little, as long as enough rounds remain in which to learn."""
+        workers = self.context.parallelism or self.usual_parallelism()
+        return min(max(self.horizon // (workers * _FEWEST_ROUNDS), 1), LONGEST_LAG) if workers > 1 else 1
 
     def _leaves_equalities(self, results: Scored) -> bool:
         """With one objective, trust regions and SQP meet an equality on reals in far fewer calls."""

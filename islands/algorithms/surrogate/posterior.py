@@ -46,7 +46,8 @@ class Posterior:
         values = results.outputs if self._shapes else np.hstack([results.objectives, excess]).clip(-HUGE, HUGE)
         self._equalities = results.equalities
         self.width = values.shape[1]
-        self._integral = np.flatnonzero((values == values.round()).all(axis=0) & bool(self._shapes))
+        exact = bool(self._shapes) and not problem.noisy  # the mean of noisy counts is no integer
+        self._integral = np.flatnonzero((values == values.round()).all(axis=0) & exact)
 
         # An output that depends on few genes would hide the others from a kernel that it shared.
         groups = np.array_split(values, self.width if self.width <= _MOST_KERNELS else 1, axis=1)
