@@ -12,6 +12,8 @@ from islands.algorithms.portfolio import Member, Portfolio
 from islands.algorithms.surrogate.members import bayesian_members
 from islands.problems.base import Problem
 
+_BAYESIAN_HORIZON = 1_000  # beyond it, pre-screening alone finds wider fronts; tuned on benchmarks.fronts
+
 
 class ParetoAuto(Portfolio):
     @classmethod
@@ -20,7 +22,8 @@ class ParetoAuto(Portfolio):
 
     def choose_members(self) -> list[Member]:
         job, method = (self.settings, self.context), Nsga2 if self.problem.noisy else AdaptiveNsga2
-        return [*bayesian_members(*job), Member(method(*job), listens=True, supplies_population=True)]
+        opening = bayesian_members(*job) if self.context.horizon <= _BAYESIAN_HORIZON else []
+        return [*opening, Member(method(*job), listens=True, supplies_population=True)]
 
 
 class GeneticAuto(Portfolio):

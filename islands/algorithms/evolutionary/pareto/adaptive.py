@@ -11,9 +11,10 @@ from islands.algorithms.evolutionary.pareto import repair
 from islands.algorithms.evolutionary.pareto.mating import tournament
 from islands.algorithms.evolutionary.pareto.nes import Nes
 from islands.algorithms.evolutionary.pareto.operators import GAUSSIAN, Breeding, Numbers, operators_for
-from islands.algorithms.evolutionary.pareto.survival import advances
+from islands.algorithms.evolutionary.pareto.survival import advances, best_first
 from islands.algorithms.numeric.member import record_of
 from islands.algorithms.portfolio.members import Account, Member, queue
+from islands.algorithms.surrogate.prescreening import Prescreening
 from islands.core.arrays import Bools, Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.rng import generator
@@ -25,6 +26,9 @@ _INFEASIBLE = -1e9  # a gain below that of any feasible child
 _RIVALS = 3  # operators that share a batch; fewer did worse on rugged problems
 _FIRST_PARENTS = 0.5  # of those that the budget affords
 _AT_ENDS = 0.15  # of the parents are the front's ends, which alone can widen it
+_SCREENED = 16  # children made for each one that is scored
+_BY_LOT = 4  # one in so many of those is drawn by lot, in case the model misleads
+_RARELY_FEASIBLE = 0.02
 _REPAIRS = 6  # steps for one child
 _MOST_REPAIRED = 0.75  # of a batch
 _REPAIR_WORK = {False: 1e5, True: 1e7}  # multiplications for each evaluation, without and with an evaluator
@@ -67,6 +71,7 @@ class AdaptiveNsga2(Nsga2):
         super().__init__(settings, context)
         self._numbers = Numbers(self.space)
         self._operators = operators_for(self.variation, self._numbers)
+        self._screen = Prescreening(context) if Prescreening.suits(context) else None
         self._claims = [Member(self)] * len(self._operators)
 
     def begin(self, rng: Rng) -> AdaptiveState:
@@ -88,7 +93,16 @@ class AdaptiveNsga2(Nsga2):
         record = record_of(demand)
         state.evaluations = record.spent  # other members' too
         rivals = queue(self._claims, state.accounts, record)[:_RIVALS]
-        bred, draws = self._breed(state, np.sort(np.resize(rivals, count - len(repaired.genes))), rng)
+        wanted = count - len(repaired.genes)
+        bred, draws = self._breed(state, np.sort(np.resize(rivals, wanted * (_SCREENED if self._screen else 1))), rng)
+        if self._screen:
+            rows = np.sort(self._most_promising(state, self._screen, record.results, bred.genes, wanted, rng))
+            draws = (
+                draws[rows[bred.operators[rows] == GAUSSIAN] - bred.operators.searchsorted(GAUSSIAN)]
+                if len(draws)
+                else draws
+            )
+            bred = bred.take(rows)
         for operator in rivals:
             state.accounts[operator].spent += count / len(rivals)
         children = repaired.join(bred)
@@ -123,6 +137,19 @@ class AdaptiveNsga2(Nsga2):
                 children.append(operator(breeding, parents[start : start + share]))
                 start += share
         return Children(np.concatenate(children), operators, np.zeros(count, np.int64)), breeding.draws
+
+    def _most_promising(
+        self, state: AdaptiveState, screen: Prescreening, results: Scored, genes: Floats, count: int, rng: Rng
+    ) -> Ints:
+        population, order = state.population, np.arange(len(genes))
+        self.renew(population, genes, rng)
+        if guessed := screen.predict(results, genes):
+            if population.violation[0] == 0 and (guessed.violation == 0).mean() < _RARELY_FEASIBLE:
+                guessed.violation[:] = 0  # as under an equality, which is left to repair
+            order = best_first(Population.join([guessed, population]), len(genes) + len(population))
+            order = order[order < len(genes)]
+        generator(rng).shuffle(order[count - count // _BY_LOT if guessed else 0 :])
+        return order[:count]
 
     def _credit(self, state: AdaptiveState, operators: Ints, rewards: Floats) -> None:
         yields = np.bincount(operators, rewards) / np.bincount(operators).clip(1)
