@@ -11,6 +11,6 @@ ALGORITHMS: Registry[type[Algorithm]] = Registry(
     es="islands.algorithms.evolutionary.es:Es",
     cmaes="islands.algorithms.cmaes:Cmaes",
     de="islands.algorithms.de:De",
-    nsga2="islands.algorithms.evolutionary.nsga2:Nsga2",
+    nsga2="islands.algorithms.evolutionary.pareto.nsga2:Nsga2",
     random="islands.algorithms.random_search:RandomSearch",
 )

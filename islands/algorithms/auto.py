@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from islands.algorithms.base import Algorithm
+from islands.algorithms.base import Algorithm, is_numeric
 from islands.algorithms.evolutionary.auto import GeneticAuto, ParetoAuto
 from islands.algorithms.evolutionary.ga import Ga
 from islands.algorithms.local.auto import DiscreteAuto
 from islands.algorithms.numeric.auto import NumericAuto
-from islands.algorithms.numeric.member import is_numeric
 from islands.problems.base import Problem
 
 # The first row that suits a job is taken.

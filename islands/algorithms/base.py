@@ -60,6 +60,15 @@ class Demand(NamedTuple):
     record: Record | None = None  # a portfolio's, which it shows to its members
 
 
+def record_of(demand: Demand) -> Record:
+    assert demand.record is not None, "this method runs only in a portfolio"
+    return demand.record
+
+
+def is_numeric(problem: Problem) -> bool:
+    return problem.space.kinds <= {"real", "int"} and len(problem.objectives) == 1 and not problem.match
+
+
 class Algorithm(ABC, Generic[State]):
     """One island's method. The object holds only constants and scratch space, and is rebuilt in any process at any
     time. All that changes lives in `State`, which islands.core.serialization must be able to pack, and all chance

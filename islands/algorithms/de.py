@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from islands.algorithms.base import Algorithm, Demand, IslandLayout
+from islands.algorithms.base import Algorithm, Demand, IslandLayout, record_of
 from islands.algorithms.numeric.lshade import LShade, Shade
-from islands.algorithms.numeric.member import record_of, require_numeric
+from islands.algorithms.numeric.member import require_numeric
 from islands.algorithms.portfolio import Member, Portfolio
 from islands.core.arrays import Rng
 from islands.problems.base import Problem

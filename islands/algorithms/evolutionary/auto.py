@@ -6,8 +6,8 @@ from typing import Any
 from islands.algorithms.base import IslandLayout
 from islands.algorithms.evolutionary.asynchronous import AsynchronousGa
 from islands.algorithms.evolutionary.breeding import ga_layout
-from islands.algorithms.evolutionary.nsga2 import Nsga2
 from islands.algorithms.evolutionary.pareto.adaptive import AdaptiveNsga2
+from islands.algorithms.evolutionary.pareto.nsga2 import Nsga2
 from islands.algorithms.portfolio import Member, Portfolio
 from islands.algorithms.surrogate.members import bayesian_members
 from islands.problems.base import Problem

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Context, Demand
+from islands.algorithms.base import Context, Demand, record_of
 from islands.algorithms.local import metropolis, penalties
 from islands.algorithms.local.metropolis import Chains, Lessons
 from islands.algorithms.local.moves import neighbourhood_of
-from islands.algorithms.numeric.member import record_of
 from islands.algorithms.overlapping import Batches, Overlapping
 from islands.algorithms.record import Record, leader, standing
 from islands.core.arrays import Floats, Ints, Rng

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Context, Demand
+from islands.algorithms.base import Context, Demand, record_of
 from islands.algorithms.numeric import quasi_newton
 from islands.algorithms.numeric.box import Box
 from islands.algorithms.numeric.cma import Cma, usual_size
-from islands.algorithms.numeric.member import incumbent, record_of
+from islands.algorithms.numeric.member import incumbent
 from islands.algorithms.numeric.quasi_newton import QuasiNewton
 from islands.algorithms.overlapping import Batches, Overlapping
 from islands.algorithms.portfolio.portfolio import is_costly

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Demand
+from islands.algorithms.base import Demand, record_of
 from islands.algorithms.local.moves import copy_row
-from islands.algorithms.numeric.member import record_of
 from islands.algorithms.overlapping import Overlapping
 from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng

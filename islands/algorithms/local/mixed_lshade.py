@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from math import isqrt
 from typing import Any
 
-from islands.algorithms.base import Context, Demand
+from islands.algorithms.base import Context, Demand, record_of
 from islands.algorithms.local.basin_hopping import completed, narrowed, string_box
 from islands.algorithms.numeric.lshade import LShade, LShadeState, Shade
-from islands.algorithms.numeric.member import record_of
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Population, Scored
 from islands.core.serialization import stored

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.algorithms.base import LONGEST_LAG, Demand
+from islands.algorithms.base import LONGEST_LAG, Demand, record_of
 from islands.algorithms.generational import Generation
 from islands.algorithms.numeric.box import Box
-from islands.algorithms.numeric.member import NumericGenerational, record_of
+from islands.algorithms.numeric.member import NumericGenerational
 from islands.core.arrays import Floats, Ints, Rng
 from islands.core.population import Scored
 from islands.core.rng import uniform

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Context, Demand
+from islands.algorithms.base import Context, Demand, record_of
 from islands.algorithms.numeric.cma import FULL_WIDTH, Cma, usual_size
-from islands.algorithms.numeric.member import NumericMember, record_of
+from islands.algorithms.numeric.member import NumericMember
 from islands.algorithms.portfolio.portfolio import largest_batch
 from islands.algorithms.surrogate.quadratic import QuadraticModel
 from islands.core.arrays import Floats, Ints, Rng

@@ -5,11 +5,11 @@ from math import sqrt
 
 import numpy as np
 
-from islands.algorithms.base import Demand
+from islands.algorithms.base import Demand, record_of
 from islands.algorithms.numeric import noisy_constraints
 from islands.algorithms.numeric.cma import Cma, usual_size
 from islands.algorithms.numeric.cma_es import CmaEs, CmaEsState
-from islands.algorithms.numeric.member import CENTRAL, incumbent, record_of
+from islands.algorithms.numeric.member import CENTRAL, incumbent
 from islands.algorithms.numeric.noisy_constraints import ExcessModel
 from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng

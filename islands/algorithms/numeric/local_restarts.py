@@ -4,9 +4,9 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from math import inf
 
-from islands.algorithms.base import LONGEST_LAG, Demand
+from islands.algorithms.base import LONGEST_LAG, Demand, record_of
 from islands.algorithms.generational import Generation
-from islands.algorithms.numeric.member import NumericGenerational, incumbent, record_of
+from islands.algorithms.numeric.member import NumericGenerational, incumbent
 from islands.algorithms.numeric.quasi_newton import QuasiNewton
 from islands.algorithms.record import Record
 from islands.core.arrays import Floats, Rng

@@ -6,9 +6,9 @@ from math import inf
 
 import numpy as np
 
-from islands.algorithms.base import Demand
+from islands.algorithms.base import Demand, record_of
 from islands.algorithms.numeric.box import Box
-from islands.algorithms.numeric.member import NumericMember, record_of
+from islands.algorithms.numeric.member import NumericMember
 from islands.algorithms.portfolio.portfolio import largest_batch
 from islands.algorithms.record import leader, standing
 from islands.core.arrays import Floats, Ints, Rng

@@ -3,7 +3,7 @@
 from math import inf
 from typing import Any
 
-from islands.algorithms.base import Algorithm, Context, Demand, State
+from islands.algorithms.base import Algorithm, Context, State
 from islands.algorithms.generational import Generation, Generational
 from islands.algorithms.numeric.box import Box
 from islands.algorithms.record import Record
@@ -15,10 +15,6 @@ from islands.problems.base import Problem
 CENTRAL = 0.6  # the middle share of each range, in which global runs start; tuned on BBOB
 
 
-def is_numeric(problem: Problem) -> bool:
-    return problem.space.kinds <= {"real", "int"} and len(problem.objectives) == 1 and not problem.match
-
-
 def require_numeric(name: str, problem: Problem) -> None:
     if problem.match:
         raise JobError("algorithm.name", f"{name} needs a fitness, and matches give none; use auto or ga")
@@ -26,11 +22,6 @@ def require_numeric(name: str, problem: Problem) -> None:
         raise JobError("algorithm.name", f"{name} takes one objective; for several use auto or nsga2")
     if others := ", ".join(sorted(problem.space.kinds - {"real", "int"})):
         raise JobError("algorithm.name", f"{name} takes real and int variables, not {others} genes; use auto or ga")
-
-
-def record_of(demand: Demand) -> Record:
-    assert demand.record is not None, "this method runs only in a portfolio"
-    return demand.record
 
 
 def incumbent(record: Record) -> float:

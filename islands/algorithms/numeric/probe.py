@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from islands.algorithms.base import Demand
+from islands.algorithms.base import Demand, record_of
 from islands.algorithms.generational import Generation
-from islands.algorithms.numeric.member import NumericGenerational, record_of
+from islands.algorithms.numeric.member import NumericGenerational
 from islands.algorithms.numeric.noise import estimate_noise, noise_points
 from islands.algorithms.record import Record
 from islands.core.arrays import Floats, Rng

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
+from math import inf, isqrt
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,8 @@ class Portfolio(Algorithm[PortfolioState]):
     def layout(cls, settings: Any, problem: Problem, horizon: int, parallelism: int | None) -> IslandLayout:
         """Calls are spread over the workers from one island, but formulas only by giving each worker an island."""
         count = 1 if problem.has_evaluator else parallelism or 1
-        return IslandLayout(count=count, size=16, interval=10, migrants=1, fixed_size=count > 1)
+        size = min(max(isqrt(horizon // count), 16), 256) if count > 1 else 16  # long generations hide their overhead
+        return IslandLayout(count=count, size=size, interval=10, migrants=1, fixed_size=count > 1)
 
     def usual_parallelism(self) -> int:
         return max((member.method.usual_parallelism() for member in self.members), default=1)

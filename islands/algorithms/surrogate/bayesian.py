@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import moocore
 import numpy as np
 
-from islands.algorithms.base import LONGEST_LAG, Algorithm, Context, Demand
-from islands.algorithms.numeric.member import record_of
+from islands.algorithms.base import LONGEST_LAG, Algorithm, Context, Demand, record_of
 from islands.algorithms.record import Record, standing
 from islands.algorithms.surrogate.acquisition import Acquisition, improvement, stratified_normals
 from islands.algorithms.surrogate.equalities import projected, slack

@@ -3,8 +3,7 @@
 from math import inf
 from typing import Any
 
-from islands.algorithms.base import Context, Demand
-from islands.algorithms.numeric.member import is_numeric, record_of
+from islands.algorithms.base import Context, Demand, is_numeric, record_of
 from islands.algorithms.portfolio import Member
 from islands.algorithms.surrogate.bayesian import BayesianOptimisation, BayesianState
 from islands.core.arrays import Floats, Rng

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import Context, Demand
-from islands.algorithms.evolutionary.nsga2 import Nsga2, Nsga2State
+from islands.algorithms.base import Context, Demand, record_of
 from islands.algorithms.evolutionary.pareto import repair
 from islands.algorithms.evolutionary.pareto.mating import tournament
 from islands.algorithms.evolutionary.pareto.nes import Nes
+from islands.algorithms.evolutionary.pareto.nsga2 import Nsga2, Nsga2State
 from islands.algorithms.evolutionary.pareto.operators import GAUSSIAN, Breeding, Numbers, operators_for
 from islands.algorithms.evolutionary.pareto.survival import advances, best_first
-from islands.algorithms.numeric.member import record_of
 from islands.algorithms.portfolio.members import Account, Member, queue
 from islands.algorithms.surrogate.prescreening import Prescreening
 from islands.core.arrays import Bools, Floats, Ints, Rng
