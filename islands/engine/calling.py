@@ -83,7 +83,8 @@ class CallLog:
         if last >= 0:
             self._streak, self._streak_keys = 0, []
             if self._control is None:
-                self._control = Control(calls.genes[[last]], int(keys[last]), float(calls.outcomes.seconds[last]))
+                seconds = float(calls.outcomes.seconds[last])
+                self._control = Control(calls.places[[last]], calls.genes[[last]], int(keys[last]), seconds)
         if last < end:
             self._streak += end - last
             self._streak_keys += [int(keys[row]) for row in paid if row > last]

@@ -231,6 +231,8 @@ class _Island:
         if most <= 0 or not (taken := self._take(most)):
             return False
         batch, outcomes = taken
+        if outcomes is not None:  # scoring marks replies that do not fit, and those that are stored must stay whole
+            outcomes = Outcomes(outcomes.columns, outcomes.seconds, dict(outcomes.failed))
         scored = self._problem.score(batch.genes, outcomes)
         mean = self._record(position, scored, outcomes)
         if len(batch.ids) == size:

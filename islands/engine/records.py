@@ -103,7 +103,8 @@ class CallBlock:
 class Control:
     """A call that worked, and so can show whether the evaluator still does."""
 
-    genes: Floats  # one row
+    places: Ints  # one row
+    genes: Floats
     key: int
     seconds: float
 

@@ -146,7 +146,7 @@ class Search:
             self._finish_epoch(sent, task, answer)
         else:
             assert isinstance(answer, Outcomes)
-            self._finish_calls(sent, task, answer)
+            (self._finish_control if sent.is_control else self._finish_calls)(sent, task, answer)
         self._rewind_if_due()
 
     def lose(self, task: Task) -> None:
@@ -271,14 +271,17 @@ class Search:
             if run.state.ended:
                 self._move_on(run)
 
+    def _finish_control(self, sent: Sent, task: CallTask, outcomes: Outcomes) -> None:
+        """It is stored like any call, but void, and under a key that no candidate has."""
+        assert self.state.control is not None
+        log = CallLog(self.plan.batch)
+        log.add(Calls(self.state.control.places, task.genes, outcomes), ~task.keys)
+        self._store.keep(report := log.report())
+        self._store.void(list(report.paid))
+        self.state.cheap_calls += report.cheap_count
+        self.health.end_control(sent.machine, report.cause if report.streak else None)
+
     def _finish_calls(self, sent: Sent, task: CallTask, outcomes: Outcomes) -> None:
-        if sent.is_control:
-            log = CallLog(self.plan.batch)
-            log.add(Calls(np.zeros((1, 4), np.int64), task.genes, outcomes), task.keys)
-            report = log.report()
-            self.state.cheap_calls += 1
-            self.health.end_control(sent.machine, report.cause if report.streak else None)
-            return
         report, unclaimed = self._queue.finish(task, outcomes)
         self._keep(sent, report)
         for number, calls in recovery.by_run(unclaimed if not self.plan.job.repeatable else ()):

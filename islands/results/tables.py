@@ -98,8 +98,9 @@ def populations(state: Checkpoint) -> Iterator[tuple[int, int, Population]]:
 def evaluations(plan: Plan, calls: Calls, rows: range) -> Iterator[Json]:
     """Some of these calls, with the scores that their outputs give."""
     problem = plan.problem
+    outputs = [calls.outcomes.row(row).outputs for row in rows]  # which stand even if the formulas cannot use them
     scored = problem.score(calls.genes, calls.outcomes)
-    for row in rows:
+    for row, replied in zip(rows, outputs, strict=True):
         if scored.violation[row] == np.inf:
             calls.outcomes.fail(row, "nan", NOT_FINITE)
         outcome = calls.outcomes.row(row)
@@ -110,5 +111,5 @@ def evaluations(plan: Plan, calls: Calls, rows: range) -> Iterator[Json]:
             described |= {"objectives": {}, "feasible": outcome.failure is None, "violation": None}
         else:
             described = individual(problem, scored, row)
-        reply = {"outputs": outcome.outputs, "failure": outcome.failure, "cause": outcome.cause}
+        reply = {"outputs": replied, "failure": outcome.failure, "cause": outcome.cause}
         yield entry | described | strict(reply) | {"seconds": outcome.seconds}

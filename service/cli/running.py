@@ -94,7 +94,7 @@ def resume(
         status = handle.status()
         if not stop and (reason := status["stop_reason"]):
             note(f"This job has met its stop by {reason}. To go further, give a new one, such as --evaluations N.")
-        elif evaluations and evaluations * status["spec"]["runs"] <= status["evaluations"]:
+        elif evaluations and evaluations * status["spec"]["runs"] == status["evaluations"]:
             note(f"--evaluations is a total, and this job has made {status['evaluations']:,}. Give more to go further.")
         handle.resume(stop or None)
         if kept:

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from typing import Any
 from islands.client.client import ENDED, Client
 from islands.client.discovery import default_data
 from islands.errors import ServiceError
-from service.cli.terminal import note
+from service.cli.terminal import Exit, fail, note
 from service.settings import StartError
 
 _POLL_SECONDS = 0.1
@@ -48,7 +49,11 @@ class KeptRun:
 
     @classmethod
     def find(cls, id: str) -> "KeptRun | None":
-        return cls.all().get(id)
+        """None if the job must be a controller's."""
+        runs = cls.all()
+        if id not in runs and (near := get_close_matches(id, runs, n=1, cutoff=0.8)):
+            fail(f"there is no job {id!r}; did you mean {near[0]}?", Exit.BAD_INPUT)
+        return runs.get(id)
 
     def keep(self, client: Client) -> None:
         """Lets other commands find the job, and list it without starting its service."""

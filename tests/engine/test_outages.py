@@ -45,6 +45,7 @@ def test_a_job_pauses_through_an_outage_and_gives_its_undisturbed_answer(method,
         assert cluster.status(id)["evaluations"] == paused["evaluations"] < 200
         cluster.wait(id)
         assert answer(cluster.result(id)) == undisturbed(job)
+        assert cluster.store.calls(id).page(1, 0)[0] == cluster.status(id)["calls"] == len(cluster.calls)
         good = [tuple(call.values) for call in cluster.calls if not 3 <= call.began < 18]
         assert len(good) - len(set(good)) <= 2  # one control for each machine
 

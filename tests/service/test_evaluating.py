@@ -121,3 +121,9 @@ def test_a_resume_below_what_is_spent_is_refused(service, stop):
     refusal = service.http.post(f"/v1/jobs/{result['id']}/resume", json={"stop": stop})
     assert refusal.status_code == 422 and "already" in refusal.json()["detail"]
     assert service.get(f"jobs/{result['id']}/result") == result
+
+
+def test_replies_that_the_formulas_cannot_use_are_still_on_record(service):
+    result = service.run(python_job("def f(x): return {'mass': 3}") | {"minimize": "mas", "stop": {"evaluations": 60}})
+    calls = service.get(f"jobs/{result['id']}/evaluations")["evaluations"]
+    assert len(calls) == 60 and all(call["outputs"] == {"mass": 3} and "'mass'" in call["cause"] for call in calls)

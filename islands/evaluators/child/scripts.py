@@ -33,6 +33,9 @@ def explain_start(program: str, folder: Path, error: OSError) -> str:
             return f"its first line names {line[2:].strip().decode(errors='replace')!r}, which is not installed"
         if error.errno == errno.ENOEXEC:
             return "it is not a program for this machine; a script needs a first line such as #!/bin/sh"
+    if error.errno == errno.ENOENT:
+        advice = "give each argument its own entry in `argv`" if " " in program else "list it in `files`, or install it"
+        return f"{error.strerror}; {advice}"
     return str(error.strerror)
 
 
