@@ -16,7 +16,7 @@ from islands.spec.job import Job
 
 State = TypeVar("State")
 
-LONGEST_LAG = 4  # rounds; it keeps workers over 0.85 busy when the times of calls are log-normal with sigma 1
+USUAL_LAG = 4  # rounds
 
 
 class Settings(Model):
@@ -157,9 +157,9 @@ class Algorithm(ABC, Generic[State]):
         return population.take(population.ranking()[:count])
 
     def lag(self, state: State) -> int:
-        """How many rounds of candidates may be out at once in a repeatable run, from 1 to LONGEST_LAG. More keep the
+        """How many rounds of candidates may be out at once in a repeatable run. More keep the
         workers busy while a slow call is awaited; fewer suit a method whose every step needs the last one's results."""
-        return LONGEST_LAG
+        return USUAL_LAG
 
     def figures(self, state: State) -> dict[str, Any]:
         """JSON data for this generation's entry in the history. Asked for only when the job has `watch`."""

@@ -34,9 +34,10 @@ def reopen(plan: Plan, state: Checkpoint, store: TrialStore) -> None:
         calls = [(key, call) for key, call in store.paid_since(0).items() if call.places[0, 0] in unanswered]
         store.void([key for key, call in calls if _score(plan, Calls.join([call])).violation[0] == np.inf])
     state.runs = [RunState.new(plan, run.number) if run.number in hopeless else run for run in state.runs]
+    unchecked = {number for number, run in state.reevaluations.items() if not run.ended and plan.target is not None}
     state.reevaluations = {}
     for run in state.runs:
-        run.ended = None
+        run.ended = "target" if run.ended == "target" and run.number in unchecked else None
 
 
 def restart_unreadable(plan: Plan, state: Checkpoint, store: TrialStore) -> None:

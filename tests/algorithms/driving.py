@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from islands.algorithms.base import LONGEST_LAG, Demand
+from islands.algorithms.base import USUAL_LAG, Demand
 from islands.core.population import Population, Scored
 from islands.core.rng import stream
 from islands.core.serialization import pack, unpack
@@ -78,7 +78,7 @@ class Driver:
         genes = self.method.ask(self.state, Demand(wanted, most, max(wanted, len(self.pending))), self.rng)
         assert len(genes) <= most and genes.size == len(genes) * self.problem.space.width * (1 + self.problem.match)
         assert_valid(self.problem.space, genes)
-        assert 1 <= self.method.lag(self.state) <= LONGEST_LAG
+        assert 1 <= self.method.lag(self.state) <= USUAL_LAG
         self.ended = not len(genes) and not self.pending
         self.first_ask = self.first_ask or len(genes)
         self.pending += range(len(self.rows), len(self.rows) + len(genes))

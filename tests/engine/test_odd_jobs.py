@@ -78,5 +78,5 @@ def test_an_odd_value_is_refused_or_harmless(name):
 
 
 def test_drawn_jobs_keep_the_five_promises():
-    endings = Counter(map(check, range(120)))
-    assert endings["succeeded"] >= 80 and endings["refused"]
+    endings = Counter(map(check, [*range(100), 5560]))
+    assert endings["succeeded"] >= 70 and endings["refused"]

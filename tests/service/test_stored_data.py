@@ -56,7 +56,7 @@ def assert_goes_on(server, id, before, budget):
         assert all(standing(result) <= standing(call) for call in scored if call["best"]["seconds"] >= 0.01), name
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS)))
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 def test_stored_jobs_read_as_they_did_and_can_be_resumed(version, tmp_path):
     jobs = unpack_folder(f"version-{version}", tmp_path)
     with Server(tmp_path) as server:

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from islands.algorithms.base import LONGEST_LAG
+from islands.algorithms.base import USUAL_LAG
 from islands.algorithms.numeric import brent_step, quasi_newton
 from islands.algorithms.numeric.box import Box
 from islands.algorithms.numeric.brent_step import BrentStep, SeparableBrentStep
@@ -15,10 +15,13 @@ from islands.algorithms.record import leader
 from islands.algorithms.surrogate.members import bayesian_members, opening_members
 from islands.algorithms.surrogate.quadratic import affordable_terms
 from islands.algorithms.surrogate.trust_region import SHORT_BUDGET, TrustRegion
+from islands.core.population import Scored
 
 _FEWEST_STEPS = 8  # that the budget must allow a method which spends an evaluation on each gene at each step
 _STEP_LENGTHS, _FEWEST_ROUNDS = 6, 60  # tuned on benchmarks.rounds
 _LONG, _RECENT = 40, 4  # rounds; likewise
+_LONGEST_LAG = 12  # rounds; with log-normal call times of sigma 1, four keep workers only 0.6 busy
+_ROUNDING = 1e-15  # of all that has been gained
 _WAITING_SHARE = 0.5  # of a job with only a seed, which then still ends five times sooner on 16 workers than on one
 
 
@@ -73,10 +76,21 @@ class NumericAuto(Portfolio):
 
     def lag(self, state: PortfolioState) -> int:
         """Waiting for each round idles three workers in four when calls take uneven times, so a long run does it only
-        while the best is improving."""
+        while the best is improving, and keeps ever more out while it is not."""
         results, workers = state.record.results, self.context.parallelism or self.usual_parallelism()
         if self.problem.noisy or self.budget < _LONG * workers or not len(results):
             return super().lag(state)
-        is_gaining = self.costly and len(results) - leader(results.objectives, results.violation) <= _RECENT * workers
+        stale = _since_gain(results) // workers if self.costly else _RECENT + 1  # rounds
         may_wait = self.context.parallelism or state.asked < _WAITING_SHARE * self.budget
-        return super().lag(state) if is_gaining and may_wait else LONGEST_LAG
+        if stale <= _RECENT and may_wait:
+            return super().lag(state)
+        return min(max(2 * (stale - _RECENT), USUAL_LAG), _LONGEST_LAG)
+
+
+def _since_gain(results: Scored) -> int:
+    """The results that have come since the best last gained more than rounding."""
+    row, values = leader(results.objectives, results.violation), results.objectives[:, 0]
+    if results.violation[row] == 0:
+        spread = values[results.violation < inf][0] - values[row]
+        row = int(((results.violation == 0) & (values <= values[row] + _ROUNDING * abs(spread))).argmax())
+    return len(results) - row

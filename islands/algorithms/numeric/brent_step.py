@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.algorithms.base import LONGEST_LAG, Demand, record_of
+from islands.algorithms.base import USUAL_LAG, Demand, record_of
 from islands.algorithms.generational import Generation
 from islands.algorithms.numeric.box import Box
 from islands.algorithms.numeric.member import NumericGenerational
@@ -65,7 +65,7 @@ class BrentStep(NumericGenerational[BrentStepState]):
         return 8 * self.box.width * (2 * _POINTS + self.box.width)
 
     def lag(self, state: Generation[BrentStepState]) -> int:
-        return 1 if state.method.run and state.method.run.stale <= _GAINING else LONGEST_LAG
+        return 1 if state.method.run and state.method.run.stale <= _GAINING else USUAL_LAG
 
     def has_work(self, state: BrentStepState, demand: Demand) -> bool:
         return bool(len(record_of(demand).best))

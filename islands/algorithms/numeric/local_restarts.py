@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from math import inf
 
-from islands.algorithms.base import LONGEST_LAG, Demand, record_of
+from islands.algorithms.base import USUAL_LAG, Demand, record_of
 from islands.algorithms.generational import Generation
 from islands.algorithms.numeric.member import NumericGenerational, incumbent
 from islands.algorithms.numeric.quasi_newton import QuasiNewton
@@ -61,7 +61,7 @@ class Polish(LocalRestarts):
     gives_up = False
 
     def lag(self, state: Generation[LocalState]) -> int:
-        return 1 if state.method.run and not state.method.run.setbacks else LONGEST_LAG
+        return 1 if state.method.run and not state.method.run.setbacks else USUAL_LAG
 
     def next_start(self, state: LocalState, record: Record, rng: Rng) -> Floats | None:
         found, record.unpolished = record.unpolished, None

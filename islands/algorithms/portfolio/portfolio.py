@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.base import LONGEST_LAG, Algorithm, Context, Demand, IslandLayout
+from islands.algorithms.base import USUAL_LAG, Algorithm, Context, Demand, IslandLayout
 from islands.algorithms.portfolio.enumeration import numbered_candidates, space_size
 from islands.algorithms.portfolio.members import Account, Member, queue
 from islands.algorithms.portfolio.results import MOST_NUMBERS, appended, no_results, thinned, with_columns
@@ -117,7 +117,7 @@ class Portfolio(Algorithm[PortfolioState]):
         for number in state.queue:
             if state.accounts[number].running:
                 return self.members[number].method.lag(state.accounts[number].state)
-        return LONGEST_LAG if state.record.spent else 1
+        return USUAL_LAG if state.record.spent else 1
 
     def start(self, initial: Floats, rng: Rng) -> PortfolioState:
         shape, none = (self.space.width, len(self.problem.objectives)), initial[:0]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import moocore
 import numpy as np
 
-from islands.algorithms.base import LONGEST_LAG, Algorithm, Context, Demand, record_of
+from islands.algorithms.base import USUAL_LAG, Algorithm, Context, Demand, record_of
 from islands.algorithms.record import Record, standing
 from islands.algorithms.surrogate.acquisition import Acquisition, improvement, stratified_normals
 from islands.algorithms.surrogate.equalities import projected, slack
@@ -111,12 +111,12 @@ class BayesianOptimisation(Algorithm[BayesianState]):
         return state.leaders
 
     def usual_parallelism(self) -> int:
-        return min(max(self.horizon // (LONGEST_LAG * _FEWEST_ROUNDS), 1), _USUAL_WORKERS)
+        return min(max(self.horizon // (USUAL_LAG * _FEWEST_ROUNDS), 1), _USUAL_WORKERS)
 
     def lag(self, state: BayesianState) -> int:
         """Pending candidates cost it little, as long as enough rounds remain in which to learn."""
         workers = self.context.parallelism or self.usual_parallelism()
-        return min(max(self.horizon // (workers * _FEWEST_ROUNDS), 1), LONGEST_LAG) if workers > 1 else 1
+        return min(max(self.horizon // (workers * _FEWEST_ROUNDS), 1), USUAL_LAG) if workers > 1 else 1
 
     def _leaves_equalities(self, results: Scored) -> bool:
         """With one objective, trust regions and SQP meet an equality on reals in far fewer calls."""
