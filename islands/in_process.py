@@ -5,15 +5,12 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
 from islands.engine import recovery
-from islands.engine.executor import Executor
+from islands.engine.executor import Executor, one_thread
 from islands.engine.plan import Plan
 from islands.engine.records import CallReport, Calls
 from islands.engine.search import Search
@@ -70,7 +67,7 @@ def run(job: Mapping[str, Any] | str | Path, progress: bool = False, **changes: 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))
         plan = Plan(_with_files(data, local_files, folder), folder)
-        stack.enter_context(_thread_pools().limit(limits=1))  # as on workers, so that sums round alike
+        stack.enter_context(one_thread())
         driver = _Driver(plan, function)
         stack.callback(lambda: driver.executor.close())
         if progress:
@@ -188,10 +185,3 @@ def _with_files(data: dict[str, Any], local_files: dict[str, Path], folder: Path
         raise JobError("files", "should be a list of paths, or a table of name to text; uploads need a service")
     lay_out(folder, texts | local_files)
     return data | {"files": texts | dict.fromkeys(local_files, "")}
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
-
-    return ThreadpoolController()

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from islands.core.serialization import pack, unpack
-from islands.engine.executor import Executor
+from islands.engine.executor import Executor, one_thread
 from islands.engine.plan import Plan
 from islands.errors import JobFailed
 from islands.evaluators.base import SLOW_SECONDS, Interrupted
@@ -70,9 +70,11 @@ class Cluster:
             self.join(workers // machines + (machine < workers % machines), f"machine-{machine}")
 
     def __enter__(self):
+        self._threads = one_thread()
         return self
 
     def __exit__(self, *_):
+        self._threads.restore_original_limits()
         for executor in self._executors.values():
             executor.close()
         self.store.database.close()

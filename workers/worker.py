@@ -11,11 +11,10 @@ from typing import Any
 
 import psutil
 import ray
-from threadpoolctl import threadpool_limits
 
 from islands.core.cancellation import Cancelled, cancelled_by
 from islands.core.serialization import pack, unpack
-from islands.engine.executor import Executor
+from islands.engine.executor import Executor, one_thread
 from islands.engine.plan import Plan
 from islands.errors import JobFailed
 from islands.evaluators.base import Interrupted
@@ -32,9 +31,7 @@ class Worker:
     """`run` holds one of the actor's threads; `ping` and `drop` answer on another. Only plain data goes in and out."""
 
     def __init__(self) -> None:
-        import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be limited)
-
-        threadpool_limits(1)  # the same rounding on every machine
+        one_thread()
         self._versions = versions()
         self._lock = threading.Lock()
         self._open: dict[str, tuple[Any, Executor]] = {}  # with its allotment; the most recently used is last

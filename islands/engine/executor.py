@@ -1,9 +1,12 @@
 """Carries out a job's tasks, wherever that happens."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import cache
 from time import monotonic
 
 from numba.core.event import install_timer
+from threadpoolctl import ThreadpoolController
 
 from islands.core.arrays import Floats, Ints
 from islands.engine.calling import Caller, seeds_of
@@ -57,3 +60,15 @@ class Executor:
             return self.evaluator.evaluate(values, seeds_of(keys))
         finally:
             self.calling_since = None
+
+
+def one_thread() -> AbstractContextManager:
+    """Whoever executes tasks limits its BLAS from this call on, so that sums round alike on every machine."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
+
+    return ThreadpoolController()

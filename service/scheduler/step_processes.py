@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from islands.core.serialization import pack, unpack
-from islands.engine.executor import Executor
+from islands.engine.executor import Executor, one_thread
 from islands.engine.plan import Plan
 from islands.engine.tasks import Answer, EpochTask
 from islands.errors import JobFailed
@@ -161,6 +161,6 @@ def _serve(connection: Connection) -> None:
 
 if __name__ == "__main__":
     when_owner_ends(lambda: os._exit(0))
-    with suppress(EOFError, OSError):
+    with suppress(EOFError, OSError), one_thread():
         _serve(Connection(int(sys.argv[1])))
     os._exit(0)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from islands.core.serialization import pack, unpack
 from islands.engine import recovery
-from islands.engine.executor import Executor
+from islands.engine.executor import Executor, one_thread
 from islands.engine.plan import Plan
 from islands.engine.search import Search
 from islands.engine.tasks import EpochTask
@@ -23,7 +23,7 @@ def drive(job, function=None, *, workers=1, order=0, trouble=0.0, checkpoint=Non
     if checkpoint:
         recovery.reopen(plan, checkpoint, store)
     search, out = Search(plan, store, checkpoint), []
-    with closing(Executor(plan, {}, function)) as executor:
+    with one_thread(), closing(Executor(plan, {}, function)) as executor:
         while not search.done:
             search.workers = workers
             while len(out) < workers and (task := search.next_step() or search.next_task()):

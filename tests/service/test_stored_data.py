@@ -49,7 +49,9 @@ def assert_goes_on(server, id, before, budget):
         assert standing(result) <= standing(before), name
         calls = server.get(f"jobs/{id}/evaluations", limit=10_000)["evaluations"]
         paid = [json.dumps(call["variables"]) for call in calls if call["seconds"] >= 0.01]
-        assert len(paid) == len(set(paid)), name
+        with closing(sqlite3.connect(server.data / "islands.sqlite")) as database:
+            (controls,) = database.execute("SELECT count(*) FROM calls WHERE job = ? AND key < 0", (id,)).fetchone()
+        assert len(paid) == len(set(paid)) + controls, name
         scored = [
             {"best": call, "front": [], "objectives": result["objectives"]} for call in calls if not call["failure"]
         ]
