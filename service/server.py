@@ -54,7 +54,7 @@ def run_server(
         stack.enter_context(closing(store.database))
         loop = ThreadLoop()
         pool = RayPool(loop.post, cluster.versions)
-        steps = StepProcesses()
+        steps = stack.enter_context(closing(StepProcesses()))
         if not owned:
             steps.prepare()
         scheduler = Scheduler(store, pool, steps, loop, limits)

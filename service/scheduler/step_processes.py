@@ -65,12 +65,14 @@ class StepProcesses:
         self._changed = threading.Condition()
         self._idle: list[_Process] = []  # the most recently used is last
         self._running: dict[str, _Process] = {}  # by job
-        self._count = self._starting = 0
+        self._all: set[_Process] = set()
+        self._starting = 0
+        self._closed = False
 
     def prepare(self) -> None:
         """Starts a process ahead of need, if there is none."""
         with self._changed:
-            if not self._count:
+            if not (self._all or self._closed):
                 self._start()
 
     def run(self, job: str, spec: dict[str, Any], folder: Path, task: EpochTask) -> Answer:
@@ -82,11 +84,11 @@ class StepProcesses:
                 answer = process.run(job, spec, folder, packed)
             except (EOFError, OSError):
                 ending = process.close()
-                self._release(job, None)
+                self._release(job, process, usable=False)
                 if process.dropped:
                     raise Interrupted from None
                 continue
-            self._release(job, process)
+            self._release(job, process, usable=True)
             if isinstance(answer, str):
                 raise JobFailed(answer)
             return answer
@@ -106,28 +108,39 @@ class StepProcesses:
             timer.daemon = True
             timer.start()
 
+    def close(self) -> None:
+        """Ends every process. They hold nothing that a checkpoint lacks."""
+        with self._changed:
+            self._closed = True
+            for process in self._all:
+                process.dropped = True
+                process.child.kill()
+                process.child.wait()
+
     def _acquire(self, job: str) -> _Process:
         with self._changed:
-            while not self._changed.wait_for(lambda: self._idle, _WAIT_SECONDS if self._count else 0):
-                if not self._starting and self._count < _MOST_PROCESSES:
+            while not self._changed.wait_for(lambda: self._idle, _WAIT_SECONDS if self._all else 0):
+                if self._closed:
+                    raise Interrupted
+                if not self._starting and len(self._all) < _MOST_PROCESSES:
                     self._start()
             process = self._running[job] = self._idle.pop()
             return process
 
-    def _release(self, job: str, process: _Process | None) -> None:
+    def _release(self, job: str, process: _Process, usable: bool) -> None:
         with self._changed:
             del self._running[job]
-            if process and not process.dropped and len(self._idle) < _MOST_IDLE:
+            if usable and not process.dropped and len(self._idle) < _MOST_IDLE:
                 self._idle.append(process)
                 self._changed.notify()
                 return
-            self._count -= 1
-        if process:
-            process.close()
+            self._all.remove(process)
+        process.close()
 
     def _start(self) -> None:
         process = _Process()
-        self._count, self._starting = self._count + 1, self._starting + 1
+        self._all.add(process)
+        self._starting += 1
 
         def offer() -> None:
             process.wait_until_ready()
